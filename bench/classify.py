@@ -10,8 +10,8 @@ import numpy as np
 import fernery
 from fernery import Classifier, _core
 from fernery._core.classify import search_windows
+from fernery.boxes import box_iou
 from fernery.evaluation import calibration_error, mean_class_rate, repeated_splits, split_per_class
-from fernery.evaluation.detection import box_iou
 from harness import in_new_process, print_table, timed
 from picture_sets import cluttered, folder, shrunk, textures, write_views
 
@@ -269,10 +269,10 @@ def update():
 
 
 def fit_large(paths, labels, exact):
-    from fernery.classify import remainder
+    from fernery.classify import block_solver
 
     if exact:
-        remainder.MOST_EXACT = len(paths)
+        block_solver.MOST_EXACT = len(paths)
     return Classifier().fit(paths, labels)
 
 

@@ -99,9 +99,9 @@ def windows():
     """Test people and their mirrors, against ten times as many random windows from 150 unseen negatives."""
     from sklearn.metrics import average_precision_score
 
-    from fernery.detect.annotations import annotate
+    from fernery.datasets.annotations import annotate
     from fernery.detect.draft import Draft
-    from fernery.detect.examples import Cut, TrainingSet
+    from fernery.detect.examples import Cut, WindowSource
     from fernery.detect.settings import Settings
     from fernery.detect.shapes import plan_shapes
     from fernery.detect.structure import StructureTrainer
@@ -115,7 +115,7 @@ def windows():
     generator = np.random.default_rng(0)
 
     def cut(images, boxes, sides):
-        data = TrainingSet(images, annotate(len(images), boxes, None, None), None)
+        data = WindowSource(images, annotate(len(images), boxes, None, None), None)
         cuts = [
             Cut(i, 0, frame[None], side)
             for i, own in enumerate(boxes)
@@ -137,7 +137,7 @@ def windows():
 
     # As in a whole fit, the background is random windows and the whole-window detector's mistakes.
     objects, background = examples(*zip(*boxed, strict=True), empty[:-150], 2)
-    data = TrainingSet(images, annotate(len(images), boxes, None, None), None)
+    data = WindowSource(images, annotate(len(images), boxes, None, None), None)
     hard = data.mine(draft, [3000], Settings(), 0, "mining")[0].windows
     trainer = StructureTrainer(draft, 0, objects, np.concatenate([background, hard]), Settings().C, 0, None)
     objects, background = examples(test.images, test.boxes, empty[-150:], 10)
@@ -179,7 +179,7 @@ def caltech():
 
 
 def detect_in_large_image():
-    from fernery.demo.detect import draw_scene
+    from fernery.detect.demo import draw_scene
 
     generator = np.random.default_rng(0)
     model = fernery.Detector().fit(*zip(*(draw_scene(generator) for _ in range(10)), strict=True))

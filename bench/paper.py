@@ -17,11 +17,11 @@ import numpy as np
 import fernery
 from fernery._core import Execution, PixelRange, available_threads
 from fernery._core.pyramid_classifier import CUES, Describer, PyramidClassifier
-from fernery.classify.pyramid import PyramidSettings, fit_learner
-from fernery.classify.pyramid_examples import DescribedSet, cue_codes
+from fernery.boxes import box_iou
+from fernery.classify.paper.examples import DescribedSet, cue_codes
+from fernery.classify.paper.recipe import PyramidSettings, fit_learner
 from fernery.datasets import read_labelled
 from fernery.evaluation import mean_class_rate, split_per_class
-from fernery.evaluation.detection import box_iou
 from fernery.io.images import map_images
 
 THREADS = available_threads()

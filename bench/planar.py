@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 import fernery
-from fernery.demo.posters import camera, corner_error, photograph, poster
+from fernery.datasets.posters import camera, corner_error, photograph, poster
 
 # How each kind of synthetic view departs from a mild one: ranges of zoom, tilt, blur, gain and JPEG quality.
 MILD = {"zoom": (0.6, 1.3), "tilt": (0, 45), "blur": (0.3, 1), "gain": (0.7, 1), "quality": (85, 95)}

@@ -12,7 +12,7 @@ import numpy as np
 
 import fernery
 import harness
-from fernery.demo.posters import poster
+from fernery.datasets.posters import poster
 from fernery.evaluation import box_iou, tracking_scores
 from fernery.io.video import Video
 

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from fernery.classify import Classifier as Classifier
     from fernery.detect import Detections as Detections
     from fernery.detect import Detector as Detector
+    from fernery.ensemble.patch_ferns import PatchFerns as PatchFerns
     from fernery.io.images import read_image as read_image
     from fernery.io.images import read_pages as read_pages
     from fernery.loading import load as load
-    from fernery.patch_ferns import PatchFerns as PatchFerns
     from fernery.planar import PlanarTarget as PlanarTarget
     from fernery.planar import Pose as Pose
     from fernery.segment import Segmenter as Segmenter
@@ -34,7 +34,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "detect": ["Detections", "Detector"],
         "io.images": ["read_image", "read_pages"],
         "loading": ["load"],
-        "patch_ferns": ["PatchFerns"],
+        "ensemble.patch_ferns": ["PatchFerns"],
         "planar": ["PlanarTarget", "Pose"],
         "segment": ["Segmenter"],
         "tracker": ["Sighting", "Tracker"],

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from fernery.errors import naming, unknown
 from fernery.estimator import Estimator
-from fernery.io.tables import MAX_SETTINGS_BYTES, read_text
+from fernery.io.csv_tables import MAX_SETTINGS_BYTES, read_text
 
 E = TypeVar("E", bound=Estimator)
 

@@ -13,7 +13,7 @@ KINDS = {
     "segmenter": "fernery.segment:Segmenter",
     "detector": "fernery.detect:Detector",
     "planar_target": "fernery.planar:PlanarTarget",
-    "patch_ferns": "fernery.patch_ferns:PatchFerns",
+    "patch_ferns": "fernery.ensemble.patch_ferns:PatchFerns",
     "forest": "fernery.ensemble:ForestClassifier",
     "ferns": "fernery.ensemble:FernsClassifier",
 }

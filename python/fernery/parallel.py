@@ -136,7 +136,7 @@ def ordered_map(
     first = list(islice(rest, 2))
     stream = chain(first, rest)
     if len(first) > 1 and not local and _joblib_has_workers():
-        from fernery.cluster import map_on_workers
+        from fernery.workers import map_on_workers
 
         results = map_on_workers(partial(_as_worker, work), stream)
     elif len(first) > 1 and threads > 1:
@@ -199,7 +199,7 @@ def on_cluster(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
-    from fernery.cluster import connected
+    from fernery.workers import connected
 
     with connected(address):
         yield

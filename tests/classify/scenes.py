@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fernery.demo.classify import draw_plant
-from fernery.evaluation.detection import box_iou
+from fernery.boxes import box_iou
+from fernery.classify.demo import draw_plant
 
 KINDS = ["fern", "flower", "grass"]
 

@@ -4,7 +4,7 @@ import pytest
 import fernery
 from classify.scenes import KINDS, plants
 from fernery import Classifier
-from fernery.classify.memory import check_room
+from fernery.classify.sketches import check_room
 
 OLD = ["fern", "grass"] * 8
 

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 import fernery
-from fernery.cli import app, terminal
+from fernery.cli import app
+from fernery.commands import terminal
 
 COMMANDS = [[name] for name in app._COMMANDS] + [["train", name] for name in app._TRAIN_COMMANDS]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fernery
-from fernery.demo.detect import draw_scene
+from fernery.detect.demo import draw_scene
 
 
 def garden(seed, count):

@@ -6,8 +6,8 @@ import tifffile
 from PIL import Image
 
 from fernery import read_image, read_pages
+from fernery.datasets.masks import read_mask
 from fernery.io.images import Page, pages_of
-from fernery.segment.masks import read_mask
 
 
 def noise(*shape, dtype="u2"):

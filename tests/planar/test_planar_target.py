@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fernery
-from fernery.demo.posters import camera, corner_error, photograph, poster
+from fernery.datasets.posters import camera, corner_error, photograph, poster
 from fernery.io.images import write_image
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

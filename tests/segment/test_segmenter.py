@@ -8,8 +8,8 @@ from PIL import Image
 import fernery
 from conformance.subjects.segment import scene
 from fernery._core import Execution
-from fernery.demo.segment import draw_tissue, paint_strokes
-from fernery.segment.paper import augment
+from fernery.segment.demo import draw_tissue, paint_strokes
+from fernery.segment.paper.recipe import augment
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

@@ -11,18 +11,12 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from fernery.classify.descriptions import Descriptions
-from fernery.classify.ridge import (
-    Floats,
-    Rows,
-    balanced_folds,
-    balanced_sample,
-    centred,
-    gram,
-    regularised_inverse,
-)
-from fernery.classify.training_set import TrainingSet
+from fernery.classify.labelled_set import LabelledSet
 from fernery.parallel import one_library_thread
+from fernery.training.descriptions import Descriptions
+from fernery.training.folds import Rows, balanced_folds, balanced_sample
+from fernery.training.quantising import Floats
+from fernery.training.ridge import centred, gram, regularised_inverse
 
 # Each step takes time as the cube of the rows, and a few weights need no more of them.
 _MOST_ROWS, _MOST_CLASSES, _FOLDS, _MOST_STEPS = 640, 40, 16, 12
@@ -30,7 +24,7 @@ _PRIOR_DEVIATION = 0.7
 _USUAL_SHARPNESS = 12
 
 
-def choose_weights(examples: TrainingSet, rows: Descriptions) -> Floats:
+def choose_weights(examples: LabelledSet, rows: Descriptions) -> Floats:
     """A weight for each part of the examples' rows, for `gram`."""
     priors, seed = examples.describer.archive["priors"], examples.seed
     chosen, classes = balanced_sample(examples.labels, _MOST_ROWS, _MOST_CLASSES, seed)

@@ -1,4 +1,4 @@
-"""The Classifier: its arguments and answers. Training is in `recipes`, which prediction never imports."""
+"""The Classifier: its arguments and answers. Training is in `recipe`, which prediction never imports."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -69,7 +69,7 @@ class Classifier(LabelEstimator):
         `boxes` is an (x0, y0, x1, y1) for each image, where the objects are known. The model then searches
         windows, as with `roi=True`, unless `roi=False` says to leave them unused.
         """
-        from fernery.classify import recipes
+        from fernery.classify import recipe
 
         listed = image_list(images)
         classes, indices = encode_labels(labels, len(listed))
@@ -79,7 +79,7 @@ class Classifier(LabelEstimator):
         settings = self._settings(PRESETS)
         if boxes is not None and self.roi is None:
             settings["roi"] = True
-        archive = recipes.train(listed, indices, boxes, self.preset, settings, self.n_jobs, self._seed())
+        archive = recipe.train(listed, indices, boxes, self.preset, settings, self.n_jobs, self._seed())
         write_classes(archive, classes)
         return self._adopt(archive)
 
@@ -90,9 +90,9 @@ class Classifier(LabelEstimator):
         model that is not fitted it is `fit`, and needs two classes. `classes` is accepted for scikit-learn's
         sake, and not needed.
         """
-        from fernery.classify import recipes
+        from fernery.classify import recipe
 
-        if not (recipes.can_update(self._archive) if self.__sklearn_is_fitted__() else self.updatable):
+        if not (recipe.can_update(self._archive) if self.__sklearn_is_fitted__() else self.updatable):
             raise ValueError("partial_fit needs a model that was fitted with Classifier(updatable=True)")
         if not self.__sklearn_is_fitted__():
             return self.fit(images, labels)
@@ -105,7 +105,7 @@ class Classifier(LabelEstimator):
         joined, places = encode_labels([*self.classes_.tolist(), *new_classes.tolist()])
         old_places, new_places = places[: len(self.classes_)], places[len(self.classes_) :]
         settings = self._settings(PRESETS)
-        archive = recipes.update(
+        archive = recipe.update(
             self._archive, old_places, listed, new_places[new_indices], settings, self.n_jobs, self._seed()
         )
         write_classes(archive, joined)

@@ -9,10 +9,11 @@ from scipy.linalg import cho_factor, cho_solve
 from fernery._core import Archive
 from fernery._core.classify import count_pyramids, search_windows
 from fernery._core.describe import SMALL_ZERO
-from fernery.classify.ridge import Floats, Rows, linear_map
-from fernery.classify.training_set import TrainingSet
-from fernery.evaluation.detection import box_iou
+from fernery.boxes import box_iou
+from fernery.classify.labelled_set import LabelledSet
 from fernery.parallel import one_library_thread
+from fernery.training.folds import Rows
+from fernery.training.quantising import Floats, linear_map
 
 _WINDOWS = np.array(search_windows(), np.float32)
 _NEAR, _NEAREST, _ANYWHERE = 3, 16, 8
@@ -24,7 +25,7 @@ _IMAGES_A_STEP = 128
 
 
 def fit_rankers(
-    examples: TrainingSet,
+    examples: LabelledSet,
     counts: Sequence[NDArray[np.uint16]],
     regions: Floats,
     groups: Sequence[Rows],
@@ -60,7 +61,7 @@ def fit_rankers(
 
 
 def _normal_equations(
-    examples: TrainingSet,
+    examples: LabelledSet,
     counts: Sequence[NDArray[np.uint16]],
     regions: Floats,
     group: Rows,
@@ -80,7 +81,7 @@ def _normal_equations(
 
 
 def _draw(
-    examples: TrainingSet, integral: NDArray[np.uint16], region: Floats, image: int, objectness: float
+    examples: LabelledSet, integral: NDArray[np.uint16], region: Floats, image: int, objectness: float
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     rng = np.random.default_rng([examples.seed, image])
     overlaps = box_iou(region, _WINDOWS)[0]

@@ -16,13 +16,15 @@ from numpy.typing import NDArray
 from fernery._core import Archive
 from fernery._core import classify as native
 from fernery._core.describe import SMALL_ZERO, LinearMap
+from fernery.classify.block_solver import solve_in_blocks
 from fernery.classify.cue_weights import choose_weights
-from fernery.classify.descriptions import Descriptions
+from fernery.classify.labelled_set import LabelledSet
 from fernery.classify.ranker import fit_rankers
-from fernery.classify.remainder import add_remainder
-from fernery.classify.ridge import Floats, RidgeClassifier, Rows, balanced_folds
-from fernery.classify.training_set import TrainingSet
 from fernery.io.images import Pixels
+from fernery.training.descriptions import Descriptions
+from fernery.training.folds import Rows, balanced_folds
+from fernery.training.quantising import Floats
+from fernery.training.ridge import RidgeClassifier
 
 _FOLDS, _ROUNDS, _LEAST_UNSEEN = 4, 5, 120
 _NO_ROWS = np.empty(0, np.intp)
@@ -57,8 +59,8 @@ class LearnedSearch(NamedTuple):
 
 
 def learn_search(
-    examples: TrainingSet,
-    remainder: TrainingSet,
+    examples: LabelledSet,
+    remainder: LabelledSet,
     whole: RidgeClassifier,
     twins: Rows,
     boxes: Floats | None,
@@ -77,10 +79,10 @@ def learn_search(
         regions, folds, [*([f] for f in range(len(folds))), []], _OBJECTNESS
     )
     in_pixels = np.vstack([regions * learner.sizes, np.empty((len(remainder.labels), 4))])
-    more_rows = _remainder_rows(
+    more_rows = _block_rows(
         remainder, full_ranker, None if boxes is None else boxes[count:], augment, in_pixels[count:]
     )
-    scorer, final = add_remainder(learner.scorer(regions, np.arange(count)), twins, remainder, more_rows)
+    scorer, final = solve_in_blocks(learner.scorer(regions, np.arange(count)), twins, remainder, more_rows)
 
     # Guessed regions were chosen to resemble the other images of their class, held-out ones included, which
     # flatters those. So for enough images to estimate accuracy on, the guessing is repeated without them.
@@ -103,8 +105,8 @@ def learn_search(
     )
 
 
-def _remainder_rows(
-    examples: TrainingSet, archive: Archive, boxes: Floats | None, augment: bool, found: Floats
+def _block_rows(
+    examples: LabelledSet, archive: Archive, boxes: Floats | None, augment: bool, found: Floats
 ) -> Iterator[Descriptions]:
     """Each image's region, described. `archive` is the ranker, and `found` gets the regions in pixels."""
     describer = examples.describer
@@ -142,7 +144,7 @@ def _search(ranker: Archive, scorer: Archive) -> Archive:
 class _Learner:
     """The steps, over what they share. Regions are in shares of the image's sides, a row for every image."""
 
-    def __init__(self, examples: TrainingSet, whole: RidgeClassifier, augment: bool) -> None:
+    def __init__(self, examples: LabelledSet, whole: RidgeClassifier, augment: bool) -> None:
         self._examples, self._describer, self._whole, self._augment = (
             examples,
             examples.describer,
@@ -213,7 +215,7 @@ class _Learner:
 
 
 def _describe_region(
-    examples: TrainingSet, image: int, pixels: Pixels, region: Floats, augment: bool
+    examples: LabelledSet, image: int, pixels: Pixels, region: Floats, augment: bool
 ) -> Descriptions:
     """With `augment`, the mean over the region and its copies, so that they are held out together."""
     if not augment:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fernery.classify.descriptions import Descriptions
+from fernery.training.descriptions import Descriptions
 
 
 @dataclass(frozen=True)

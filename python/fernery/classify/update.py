@@ -7,30 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery._core import Archive
-from fernery.classify.cues import sees_colour
-from fernery.classify.descriptions import Describer, Descriptions
-from fernery.classify.memory import Memory, Sketches, check_room, rotate_rows, rotated_back
-from fernery.classify.ridge import (
-    FOLDS,
-    REGULARISER,
-    Floats,
-    Ridge,
-    balanced_folds,
-    find_twins,
-    gram,
-    linear_map,
-    primal_weights,
-    stored_weights,
-)
-from fernery.classify.stack import Learner, fit_stack
+from fernery.classify.score_learner import Learner, fit_score_learner
+from fernery.classify.sketches import Memory, Sketches, check_room, rotate_rows, rotated_back
 from fernery.io.images import ImageLike, Pixels, map_images
+from fernery.training.descriptions import Describer, Descriptions
+from fernery.training.folds import balanced_folds
+from fernery.training.quantising import Floats, linear_map, stored_weights
+from fernery.training.ridge import FOLDS, REGULARISER, Ridge, find_twins, gram, primal_weights
+from fernery.training.vocabularies import sees_colour
 
 _LEAST_REGULARISER = 4 * REGULARISER
 _TINT = 0.1
 """Channels that differ by less than this share of the brightest value are a tinted grey."""
 
 
-def update_stacked(
+def update_default(
     old: Archive,
     places: NDArray[np.integer],
     images: Sequence[ImageLike],
@@ -77,7 +68,7 @@ def update_stacked(
     archive.put_section("memory", kept.archive())
     twins = find_twins(kernel, labels)
     scores = ridge.held_out(balanced_folds(labels, FOLDS, seed, twins))
-    stack, held_out = fit_stack(scores, labels, twins, learner, n_jobs, seed)
+    stack, held_out = fit_score_learner(scores, labels, twins, learner, n_jobs, seed)
     archive.put_section("stack", stack)
     return archive, labels, held_out
 

@@ -7,18 +7,19 @@ where size tells the classes apart, so it is tried on held-out training images f
 import numpy as np
 
 from fernery._core.classify import blend_zooms, zoom_windows
-from fernery.classify.calibration import held_out_loss
-from fernery.classify.descriptions import Descriptions
-from fernery.classify.ridge import Ridge, RidgeClassifier, balanced_folds, balanced_sample, gram
-from fernery.classify.stack import standardiser
-from fernery.classify.training_set import TrainingSet
+from fernery.classify.labelled_set import LabelledSet
+from fernery.classify.score_learner import standardiser
 from fernery.parallel import one_library_thread
+from fernery.training.calibration import held_out_loss
+from fernery.training.descriptions import Descriptions
+from fernery.training.folds import balanced_folds, balanced_sample
+from fernery.training.ridge import Ridge, RidgeClassifier, gram
 
 _MOST_IMAGES, _MOST_CLASSES, _FOLDS = 200, 16, 12
 _TOLERATED_SHARE, _TOLERATED_LOSS = 0.1, 0.01
 
 
-def zooms_do_no_harm(examples: TrainingSet, whole: RidgeClassifier) -> bool:
+def zooms_do_no_harm(examples: LabelledSet, whole: RidgeClassifier) -> bool:
     chosen, labels = balanced_sample(examples.labels, _MOST_IMAGES, _MOST_CLASSES, examples.seed)
     closer = np.array(zoom_windows()[1:])
     pieces = examples.each(lambda i: examples.describer(examples.pixels(i), closer), "zooming", chosen)

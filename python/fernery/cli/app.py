@@ -12,22 +12,22 @@ from typing import Annotated, Any
 import typer
 
 from fernery import __version__, progress
-from fernery.cli.terminal import complain, progress_bars
+from fernery.commands.terminal import complain, progress_bars
 
 # A command's function, below fernery.cli, and its line in the help.
 _COMMANDS = {
-    "demo": ("demo:demo", "Run every task on generated data, and write a report."),
-    "predict": ("models:predict", "Run a model on images, folders or videos."),
-    "evaluate": ("models:evaluate", "Score a model on labelled data."),
-    "splits": ("classify:splits", "Score the classifier over repeated random splits."),
-    "find": ("planar:find", "Find a flat object, known from one picture."),
-    "track": ("track:track", "Follow an object through a video, from one box."),
-    "info": ("models:info", "Describe a model, or this installation."),
+    "demo": ("cli.demo:demo", "Run every task on generated data, and write a report."),
+    "predict": ("cli.models:predict", "Run a model on images, folders or videos."),
+    "evaluate": ("cli.models:evaluate", "Score a model on labelled data."),
+    "splits": ("classify.cli:splits", "Score the classifier over repeated random splits."),
+    "find": ("planar.cli:find", "Find a flat object, known from one picture."),
+    "track": ("tracker.cli:track", "Follow an object through a video, from one box."),
+    "info": ("cli.models:info", "Describe a model, or this installation."),
 }
 _TRAIN_COMMANDS = {
-    "classify": ("classify:train", "Learn to name images, from a folder for each class."),
-    "segment": ("segment:train", "Learn to label pixels, from masks or strokes."),
-    "detect": ("detect:train", "Learn to find objects, from boxes."),
+    "classify": ("classify.cli:train", "Learn to name images, from a folder for each class."),
+    "segment": ("segment.cli:train", "Learn to label pixels, from masks or strokes."),
+    "detect": ("detect.cli:train", "Learn to find objects, from boxes."),
 }
 
 
@@ -43,7 +43,7 @@ def _group(commands: Mapping[str, tuple[str, str]], arguments: Sequence[str], su
     )
     chosen = next((argument for argument in arguments if not argument.startswith("-")), None)
     for name, (home, line) in commands.items():
-        command: Callable[..., Any] = resolve_name(f"fernery.cli.{home}") if name == chosen else lambda: None
+        command: Callable[..., Any] = resolve_name(f"fernery.{home}") if name == chosen else lambda: None
         group.command(name, short_help=line)(command)
     return group
 

@@ -12,8 +12,8 @@ import typer
 
 import fernery
 from fernery import _core
-from fernery.cli.files import Inputs, check_output, print_facts
-from fernery.cli.options import Jobs, Scheduler
+from fernery.commands.files import Inputs, check_output, print_facts
+from fernery.commands.options import Jobs, Scheduler
 from fernery.io.outputs import refuse_overwriting
 from fernery.parallel import on_cluster
 
@@ -24,7 +24,7 @@ Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 
 def _task_function(model: Any, name: str) -> Callable[..., Any] | None:
     task = _TASKS.get(model.kind)
-    return getattr(import_module(f"fernery.cli.{task}"), name, None) if task else None
+    return getattr(import_module(f"fernery.{task}.cli"), name, None) if task else None
 
 
 def _bind(name: str, path: Path, jobs: int | None, **options: Any) -> Callable[[Any], None]:

@@ -9,8 +9,8 @@ from fernery.datasets.box_list import BoxedImages, BoxList
 from fernery.datasets.names import warn_of_letter_case
 from fernery.datasets.splits import SPLITS, split_files, split_folders
 from fernery.errors import naming, unknown
+from fernery.io.csv_tables import Row, read_table
 from fernery.io.folders import find_entry, find_images, visible_entries
-from fernery.io.tables import Row, read_table
 
 __all__ = ["BoxedImages", "read_boxes"]
 

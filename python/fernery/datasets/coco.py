@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from fernery.datasets.box_list import BoxList
 from fernery.errors import naming
+from fernery.io.csv_tables import read_text
 from fernery.io.paths import PathFinder
-from fernery.io.tables import read_text
 
 
 def read_file(file: Path, listed: BoxList) -> None:

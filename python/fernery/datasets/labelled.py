@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from fernery.datasets.names import class_name, warn_of_letter_case
 from fernery.datasets.splits import part_of
+from fernery.io.csv_tables import Row, read_table
 from fernery.io.folders import find_images, is_image, visible_entries
-from fernery.io.tables import Row, read_table
 
 __all__ = ["LabelledImages", "read_labelled"]
 

@@ -7,9 +7,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from fernery.io.csv_tables import read_lines
 from fernery.io.folders import find_images, visible_entries
 from fernery.io.paths import PathFinder, folded
-from fernery.io.tables import read_lines
 
 __all__ = ["SegmentationSet", "read_segmentation_folder"]
 

@@ -11,9 +11,9 @@ from xml.parsers import expat
 from fernery.datasets.box_list import BoxList
 from fernery.datasets.splits import split_files, split_folders
 from fernery.errors import naming
+from fernery.io.csv_tables import check_length, read_lines
 from fernery.io.folders import find_entry, find_files, find_images, is_image, visible_entries
 from fernery.io.paths import PathFinder, folded
-from fernery.io.tables import check_length, read_lines
 
 _MOST_BYTES = 1 << 24  # of one image's file
 _LAYOUT_FOLDERS = ("annotations", "jpegimages", "images")

@@ -10,10 +10,10 @@ from typing import Any
 from fernery.datasets.box_list import BoxList
 from fernery.datasets.splits import choose_split, part_of, split_files, split_folders
 from fernery.errors import naming
+from fernery.io.csv_tables import MAX_SETTINGS_BYTES, read_lines, read_text
 from fernery.io.decoding import upright_size
 from fernery.io.folders import find_entry, find_images, is_image, visible_entries
 from fernery.io.paths import PathFinder
-from fernery.io.tables import MAX_SETTINGS_BYTES, read_lines, read_text
 
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "data.yaml", "dataset.yaml")
 

@@ -1,7 +1,6 @@
 """Runs the tasks' demos, and gathers them in one report and one picture."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
@@ -11,25 +10,12 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from fernery.io.images import write_image
 from fernery.reports.page import Section, write_report
+from fernery.reports.showcase import Showcase
 
 TASKS = ("classify", "segment", "detect", "planar", "track")
 
 _MARKER = ".fernery-demo"
 _PANEL, _CAPTION_HEIGHT, _GAP = (320, 240), 34, 8
-
-
-@dataclass
-class Showcase:
-    """What one task's demo did."""
-
-    title: str
-    """A word or two, such as "Classify"."""
-    headline: str
-    """One line with the measured result."""
-    picture: NDArray[np.uint8]
-    """An RGB picture of a result, about 4:3."""
-    sections: Sequence[Section] = ()
-    """More for the report."""
 
 
 def claim_folder(folder: Path) -> None:
@@ -44,7 +30,7 @@ def claim_folder(folder: Path) -> None:
 
 def run_task(name: str, folder: Path) -> Showcase:
     (folder / name).mkdir(exist_ok=True)
-    showcase: Showcase = import_module(f"fernery.demo.{name}").run(folder / name)
+    showcase: Showcase = import_module(f"fernery.{name}.demo".replace("track", "tracker")).run(folder / name)
     return showcase
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fernery import _core
 from fernery._core import detect as _native
 from fernery.detect.draft import Draft, Windows
-from fernery.detect.examples import Mined, TrainingSet
+from fernery.detect.examples import Mined, WindowSource
 from fernery.detect.positives import Positives
 from fernery.detect.settings import Settings, shared_out
 from fernery.detect.shapes import Shape
@@ -26,7 +26,7 @@ _MANY_OBJECTS, _USUAL_SHARE, _TRIAL_TREES = 600, 0.33, 96  # see _weak_share
 
 
 def train_cascades(
-    data: TrainingSet,
+    data: WindowSource,
     draft: Draft,
     shapes: Sequence[Shape],
     positives: Sequence[Positives],

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fernery import _core
 from fernery._core import detect as _native
-from fernery.detect.annotations import annotate
+from fernery.datasets.annotations import annotate
 from fernery.detect.detections import Detections
 from fernery.detect.settings import PRESETS, Settings, check_number
 from fernery.estimator import Estimator

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery import _core
-from fernery.detect.annotations import Annotations
+from fernery.boxes import box_iou
+from fernery.datasets.annotations import Annotations
 from fernery.detect.draft import Draft, Windows
 from fernery.detect.settings import Settings
 from fernery.detect.shapes import Boxes, Shape
-from fernery.evaluation.detection import box_iou
 from fernery.io.images import ImageLike, Pixels, image_name, learn_pixel_range, map_images, upright_boxes
 
 MOST_CHANNELS = 32
@@ -43,7 +43,7 @@ class Mined:
     images: NDArray[np.intp]
 
 
-class TrainingSet:
+class WindowSource:
     """Images are decoded anew on each pass, so that only windows are held."""
 
     def __init__(self, images: Sequence[ImageLike], truth: Annotations, n_jobs: int | None) -> None:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fernery import _core
 from fernery._core import gradients
-from fernery.detect.examples import TrainingSet
+from fernery.detect.examples import WindowSource
 from fernery.detect.shapes import Boxes, Shape
 from fernery.io.images import Pixels, map_images
 from fernery.parallel import one_library_thread
@@ -17,7 +17,7 @@ _SIDE, _CELL = 32, 8
 _AS_NEAR = 1.3  # times the squared distance between the members of a class
 
 
-def mirrored_classes(data: TrainingSet, shapes: Sequence[Shape], choice: bool | None) -> NDArray[np.bool_]:
+def mirrored_classes(data: WindowSource, shapes: Sequence[Shape], choice: bool | None) -> NDArray[np.bool_]:
     """For each class, the choice if there is one.
 
     Otherwise a class is mirrored unless its mirror images look like another class: clearly more than like

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery.detect.draft import Draft, Windows
-from fernery.detect.examples import Cut, TrainingSet
+from fernery.detect.examples import Cut, WindowSource
 from fernery.detect.shapes import Boxes, Shape
 
 _MOST_COPIES, _COPIES_A_VIEW = 20, 4
@@ -28,7 +28,7 @@ class Positives:
 
 
 def cut_positives(
-    data: TrainingSet,
+    data: WindowSource,
     draft: Draft,
     shapes: Sequence[Shape],
     mirrored: NDArray[np.bool_],

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from fernery import _core
-from fernery.detect.annotations import Annotations
+from fernery.datasets.annotations import Annotations
 from fernery.detect.cascades import train_cascades
 from fernery.detect.draft import Draft
-from fernery.detect.examples import TrainingSet
+from fernery.detect.examples import WindowSource
 from fernery.detect.mirroring import mirrored_classes
 from fernery.detect.positives import Positives, cut_positives
 from fernery.detect.refinement import fit_refiner
@@ -25,7 +25,7 @@ def train(
     images: Sequence[ImageLike], truth: Annotations, settings: Settings, seed: int, n_jobs: int | None
 ) -> _core.Archive:
     """The finished detector's arrays."""
-    data = TrainingSet(images, truth, n_jobs)
+    data = WindowSource(images, truth, n_jobs)
     cell, shapes = plan_shapes(truth, settings)
     unused = data.report_unused(shapes)
     mirrored = mirrored_classes(data, shapes, settings.mirror)
@@ -60,7 +60,7 @@ def train(
 
 
 def _empty_draft(
-    data: TrainingSet, method: str, cell: int, shapes: Sequence[Shape], settings: Settings
+    data: WindowSource, method: str, cell: int, shapes: Sequence[Shape], settings: Settings
 ) -> Draft:
     """The pyramid and the windows, with no scorers."""
     archive, hog = _core.Archive(), method == "structure"

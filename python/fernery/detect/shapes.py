@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery import _core
-from fernery.detect.annotations import Annotations
+from fernery.datasets.annotations import Annotations
 from fernery.detect.settings import Settings
 
 Boxes = NDArray[np.float64]

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from fernery.detect.draft import Draft, Windows
-from fernery.detect.examples import Cut, Mined, TrainingSet
+from fernery.detect.examples import Cut, Mined, WindowSource
 from fernery.detect.positives import Positives
 from fernery.detect.settings import Settings, shared_out
 from fernery.detect.shapes import Shape
@@ -20,7 +20,7 @@ _SECOND_OPINION = 1.0  # the log odds that a unit of that score adds to a cascad
 
 
 def train_structure_detector(
-    data: TrainingSet,
+    data: WindowSource,
     draft: Draft,
     shapes: Sequence[Shape],
     positives: Sequence[Positives],
@@ -42,7 +42,7 @@ def train_structure_detector(
 
 
 def train_second_stage(
-    data: TrainingSet,
+    data: WindowSource,
     draft: Draft,
     shapes: Sequence[Shape],
     positives: Sequence[Positives],

@@ -7,13 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery._core import Archive, ModelError, learn, tables
-from fernery.ensemble.arguments import choice, whole
+from fernery.arguments import choice, whole
 from fernery.estimator import LabelEstimator
 from fernery.labels import encode_labels, read_classes, write_classes
 from fernery.parallel import execution
 
 Native = TypeVar("Native", tables.ForestClassifier, tables.FernsClassifier)
 
+CRITERIA = {
+    "gini": learn.Criterion.gini,
+    "entropy": learn.Criterion.entropy,
+    "log_loss": learn.Criterion.entropy,
+}
 NONZEROS = 2  # longer sums mix in more of the columns that say nothing
 
 _READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint8))

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import learn, tables
-from fernery.ensemble.arguments import CRITERIA, choice, flag, number, whole
-from fernery.ensemble.base import NONZEROS, TableClassifier, class_names
+from fernery.arguments import choice, flag, number, whole
+from fernery.ensemble.base import CRITERIA, NONZEROS, TableClassifier, class_names
 from fernery.labels import encode_labels
 from fernery.parallel import execution
 

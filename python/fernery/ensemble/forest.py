@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import Archive, ModelError, learn, tables
-from fernery.ensemble.arguments import CRITERIA, choice, count_or_share, flag, number, whole
-from fernery.ensemble.base import NONZEROS, TableClassifier, class_names
+from fernery.arguments import choice, count_or_share, flag, number, whole
+from fernery.ensemble.base import CRITERIA, NONZEROS, TableClassifier, class_names
 from fernery.parallel import execution
 
 _DEFAULTS = tables.ForestClassifierSettings()

@@ -2,19 +2,30 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fernery.detect.annotations import Annotations, annotate
-from fernery.detect.detections import Detections
+from fernery.boxes import box_iou
+from fernery.datasets.annotations import Annotations, annotate
 
 __all__ = ["DetectionCurve", "DetectionScores", "box_iou", "detection_scores"]
 
 _IOUS = np.linspace(0.5, 0.95, 10)
 _FALSE, _EXCUSED = -1, -2  # in place of the row of the box that a detection matches
 _BLOCK = 1 << 22  # overlaps held at once
+
+
+class ScoredBoxes(Protocol):
+    """What is scored of one image's `Detections`."""
+
+    @property
+    def boxes(self) -> NDArray[Any]: ...
+    @property
+    def scores(self) -> NDArray[Any]: ...
+    @property
+    def labels(self) -> NDArray[Any]: ...
 
 
 @dataclass(frozen=True)
@@ -68,16 +79,8 @@ class DetectionScores:
         return float(np.mean([curve.log_average_miss_rate for curve in self.curves.values()]))
 
 
-def box_iou(boxes: ArrayLike, others: ArrayLike, crowd: ArrayLike = False) -> NDArray[np.float64]:
-    """The (n, m) intersections over union. For others that are crowds, the union is the box itself."""
-    a, b = np.asarray(boxes, float).reshape(-1, 1, 4), np.asarray(others, float).reshape(-1, 4)
-    shared = np.maximum(np.minimum(a[..., 2:], b[:, 2:]) - np.maximum(a[..., :2], b[:, :2]), 0).prod(axis=2)
-    own, other = (a[..., 2:] - a[..., :2]).prod(axis=2), (b[:, 2:] - b[:, :2]).prod(axis=1)
-    return np.asarray(shared / np.maximum(np.where(crowd, own, own + other - shared), 1e-12))
-
-
 def detection_scores(
-    detections: Sequence[Detections],
+    detections: Sequence[ScoredBoxes],
     boxes: Iterable[ArrayLike],
     labels: Iterable[Any] | None = None,
     *,
@@ -126,7 +129,7 @@ def detection_scores(
 
 
 def _match(
-    found: Detections, claimed: NDArray[Any], truth: Annotations, crowds: NDArray[np.bool_], rows: slice
+    found: ScoredBoxes, claimed: NDArray[Any], truth: Annotations, crowds: NDArray[np.bool_], rows: slice
 ) -> NDArray[Any]:
     """For each detection and IoU threshold, the row of the box that it matches."""
     matches = np.full((len(claimed), len(_IOUS)), _FALSE)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fernery.evaluation.detection import box_iou
-from fernery.tracker import Sighting
+from fernery.boxes import box_iou
 
 __all__ = ["TrackingScores", "tracking_scores"]
 
@@ -25,9 +25,9 @@ class TrackingScores:
 
 
 def tracking_scores(
-    found: Iterable[Sighting | ArrayLike | None], truth: Iterable[ArrayLike | None], overlap: float = 0.5
+    found: Iterable[Any], truth: Iterable[ArrayLike | None], overlap: float = 0.5
 ) -> TrackingScores:
-    """Scores one answer for each frame, as Kalal, Mikolajczyk and Matas (2012) do.
+    """Scores a `Sighting` or a box for each frame, as Kalal, Mikolajczyk and Matas (2012) do.
 
     A box is right if its intersection over union with the true one is at least `overlap`. In either list,
     None or a box of NaN means that there is no target. A share of no frames is 1.
@@ -37,7 +37,7 @@ def tracking_scores(
         raise ValueError(f"there are answers for {len(answers)} frames, but true boxes for {len(targets)}")
     right = reported = present = 0
     for answer, target in zip(answers, targets, strict=True):
-        box = answer.box if isinstance(answer, Sighting) else answer
+        box = getattr(answer, "box", answer)
         reported += _is_box(box)
         present += _is_box(target)
         if box is not None and target is not None:

@@ -1,5 +1,5 @@
 """Labelling every pixel, learned from masks or from a few painted strokes."""
 
-from fernery.segment.segmenter import Segmenter
+from fernery.segment.estimator import Segmenter
 
 __all__ = ["Segmenter"]

@@ -10,35 +10,37 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from fernery.datasets.mask_classes import MaskClasses
 from fernery.io.drawing import to_display
 from fernery.io.images import ImageLike
 from fernery.io.outputs import replacing
-from fernery.segment.coding import Coding
 
 
-def _file_type(coding: Coding) -> np.dtype[Any]:
+def _file_type(mask_classes: MaskClasses) -> np.dtype[Any]:
     """The narrowest type that holds the classes, which is the one that most programs can open."""
-    if coding.form == "colours":
+    if mask_classes.form == "colours":
         return np.dtype(np.uint8)
     types = (np.uint8, np.uint16, np.int32, np.int64)
-    return next(np.dtype(t) for t in types if np.array_equal(coding.keys.astype(t), coding.keys))
+    return next(np.dtype(t) for t in types if np.array_equal(mask_classes.keys.astype(t), mask_classes.keys))
 
 
-def mask_suffix(coding: Coding, pages: int) -> str:
-    return ".png" if pages == 1 and _file_type(coding).itemsize <= 2 else ".tif"
+def mask_suffix(mask_classes: MaskClasses, pages: int) -> str:
+    return ".png" if pages == 1 and _file_type(mask_classes).itemsize <= 2 else ".tif"
 
 
-def write_mask(path: str | os.PathLike[str], pages: Iterable[NDArray[Any]], coding: Coding) -> None:
+def write_mask(
+    path: str | os.PathLike[str], pages: Iterable[NDArray[Any]], mask_classes: MaskClasses
+) -> None:
     """Writes label maps as the training masks were written: one as a PNG, or any number as a TIFF."""
-    maps = (page.astype(_file_type(coding), copy=False) for page in pages)
+    maps = (page.astype(_file_type(mask_classes), copy=False) for page in pages)
     if Path(path).suffix != ".png":
-        write_stack(path, maps, rgb=coding.form == "colours")
+        write_stack(path, maps, rgb=mask_classes.form == "colours")
         return
     (labels,) = maps
     picture = Image.fromarray(labels)
-    if coding.form == "palette" and labels.dtype == np.uint8:
+    if mask_classes.form == "palette" and labels.dtype == np.uint8:
         palette = np.zeros((256, 3), np.uint8)
-        palette[coding.keys] = coding.colours
+        palette[mask_classes.keys] = mask_classes.colours
         picture.putpalette(palette.tobytes())
     with replacing(path) as draft:
         picture.save(draft, compress_level=3)

@@ -2,7 +2,7 @@ import numpy as np
 
 import fernery
 from conformance.subject import Subject
-from fernery.demo.classify import draw_plant
+from fernery.classify.demo import draw_plant
 
 KINDS = ["fern", "flower", "grass"]
 

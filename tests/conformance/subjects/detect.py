@@ -2,7 +2,7 @@ import numpy as np
 
 import fernery
 from conformance.subject import Subject
-from fernery.demo.detect import draw_scene
+from fernery.detect.demo import draw_scene
 
 
 def scenes(seed, count):

@@ -2,7 +2,7 @@ import numpy as np
 
 import fernery
 from conformance.subject import Subject
-from fernery.demo.posters import camera, photograph, poster
+from fernery.datasets.posters import camera, photograph, poster
 
 
 class Planar(Subject):

@@ -1,0 +1,1 @@
+"""The published classifier (Bosch, Zisserman and Muñoz, 2007)."""

@@ -1,0 +1,1 @@
+"""What the tasks' commands share: options, inputs, outputs and the terminal."""

@@ -1,0 +1,1 @@
+"""The published segmenter (Zhang, 2017)."""

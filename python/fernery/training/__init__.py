@@ -1,0 +1,1 @@
+"""The steps of training that several tasks share."""

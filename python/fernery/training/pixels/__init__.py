@@ -1,0 +1,1 @@
+"""Stages that label pixels, each reading the posteriors of the one before."""

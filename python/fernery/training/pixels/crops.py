@@ -1,0 +1,73 @@
+"""Training reads each image in crops around its examples, so a large one with few strokes costs little."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain, groupby
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fernery._core.segment_training import FOLD_BLOCK
+from fernery.datasets.mask_pairs import Pair
+from fernery.errors import naming
+from fernery.io.images import Pixels, read_image
+from fernery.parallel import ordered_map
+from fernery.training.pixels.examples import Examples
+
+Result = TypeVar("Result")
+
+_SIDE = 1536
+_MARGIN = 192  # most of what a test can see
+
+
+class Crop(NamedTuple):
+    """A part of one image, which starts at a corner of a fold's block."""
+
+    number: int
+    source: int  # the number of its pair
+    pair: Pair
+    region: tuple[int, int, int, int]
+    examples: NDArray[np.int64]  # their numbers
+    pixels: NDArray[np.int32]  # theirs, counted from the region's corner
+
+
+def cut_crops(examples: Examples) -> list[Crop]:
+    crops: list[Crop] = []
+    for source, (pair, shape) in enumerate(zip(examples.pairs, examples.shapes, strict=True)):
+        numbers = np.arange(examples.starts[source], examples.starts[source + 1])
+        tiles = examples.pixels[numbers] // _SIDE @ np.array([1, shape[1]])
+        for tile in np.unique(tiles):
+            inside = numbers[tiles == tile]
+            pixels = examples.pixels[inside]
+            low = np.maximum(pixels.min(axis=0) - _MARGIN, 0) // FOLD_BLOCK * FOLD_BLOCK
+            (x0, y0), (x1, y1) = low.tolist(), np.minimum(pixels.max(axis=0) + _MARGIN, shape[::-1]).tolist()
+            crops.append(Crop(len(crops), source, pair, (x0, y0, x1, y1), inside, pixels - low))
+    return crops
+
+
+def map_crops(
+    work: Callable[..., Result],
+    crops: Sequence[Crop],
+    *columns: Sequence[Any],
+    n_jobs: int | None,
+    stage: str,
+) -> Iterator[tuple[Crop, Result]]:
+    """Yields (crop, work(whole image, crop, *its entries of the columns)) in order.
+
+    Each image is decoded once, and dropped after use.
+    """
+    rows = zip(crops, *columns, strict=True)
+    by_image = [list(group) for _, group in groupby(rows, lambda row: row[0].source)]
+    results = ordered_map(partial(_on_image, work, n_jobs), by_image, n_jobs, stage)
+    return zip(crops, chain.from_iterable(results), strict=True)
+
+
+def _on_image(work: Callable[..., Result], n_jobs: int | None, rows: list[tuple[Any, ...]]) -> list[Result]:
+    pair = rows[0][0].pair
+    with naming(pair.image_name):
+        return list(ordered_map(partial(_on_crop, work, read_image(pair.image)), rows, n_jobs))
+
+
+def _on_crop(work: Callable[..., Result], image: Pixels, row: tuple[Any, ...]) -> Result:
+    return work(image, *row)

@@ -1,0 +1,224 @@
+"""The labelled pixels that training uses, and what their images have in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fernery._core import Archive, PixelRange
+from fernery._core import segmenter as native
+from fernery.datasets.mask_classes import MaskClasses, Void
+from fernery.datasets.mask_pairs import Pair
+from fernery.datasets.masks import Survey
+from fernery.errors import naming
+from fernery.io.images import Pixels
+from fernery.parallel import ordered_map
+
+_GLIMPSE = 512  # pixels of each image, on which the channels' contrast is measured
+_LOW_CONTRAST = 6.0  # on the 0-255 scale; the features' fixed point would start to lose detail
+_GOOD_CONTRAST = 32.0
+_GAIN_LIMITS = 0.06, 0.15  # as logarithms
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Pixels sampled from the masks. Those of pair i are from `starts[i]` up to `starts[i + 1]`."""
+
+    pairs: Sequence[Pair]
+    shapes: list[tuple[int, int]]
+    starts: NDArray[np.int64]
+    pixels: NDArray[np.int32]  # x and y
+    classes: NDArray[np.int32]
+    areas: NDArray[np.int64]  # pairs × classes: all the labelled pixels, sampled or not
+    mask_classes: MaskClasses
+    pixel_range: PixelRange
+    adjustments: NDArray[np.float32]  # a gain and an offset for each channel, after the range's
+    contrast: float  # the spread of the adjusted values
+    relighting: float  # the logarithm of a gain that should change no pixel's class
+
+    @property
+    def class_count(self) -> int:
+        return len(self.mask_classes.keys)
+
+    @property
+    def channels(self) -> int:
+        return len(self.adjustments)
+
+    def weights(self, numbers: NDArray[np.int64]) -> NDArray[np.float32]:
+        """Each class counts as the root of its area, halfway between global and class-average accuracy."""
+        classes = self.classes[numbers]
+        weights = np.sqrt(self.areas.sum(axis=0))[classes] / np.bincount(classes)[classes]
+        return np.asarray(weights / weights.mean(), np.float32)
+
+    def write(self, archive: Archive) -> None:
+        self.mask_classes.write(archive)
+        self.pixel_range.write(archive, "range")
+        archive["adjustments"] = self.adjustments
+
+    def scaler(self) -> "Scaler":
+        archive = Archive()
+        self.write(archive)
+        return Scaler(archive)
+
+
+class Scaler(NamedTuple):
+    """The scalings that prediction will use, in a form that can go to another process."""
+
+    archive: Archive
+
+    def __call__(self, pixels: Pixels) -> NDArray[np.float32]:
+        return native.channel_scalings(self.archive, pixels)
+
+
+class _Drawn(NamedTuple):
+    shape: tuple[int, int]
+    pixels: NDArray[np.int32]
+    classes: NDArray[np.int32]
+    glimpse: Pixels
+    is_grey: bool
+    measured: Archive
+
+
+def draw_examples(pairs: Sequence[Pair], void: Void, most: int, seed: int, n_jobs: int | None) -> Examples:
+    """Checks every image and mask, and samples about `most` pixels, each class by the root of its area."""
+    surveys = list(ordered_map(_survey, pairs, n_jobs, "reading masks"))
+    mask_classes = MaskClasses.decide(surveys, void, strokes=pairs[0].is_strokes)
+    indices = [mask_classes.indices(survey) for survey in surveys]
+    areas = np.zeros((len(pairs), len(mask_classes.keys) + 1), np.int64)
+    for area, survey, classes in zip(areas, surveys, indices, strict=True):
+        np.add.at(area, classes, survey.counts)
+    areas = areas[:, :-1]
+    # Rounding the running totals gives each class its share however thinly it is spread.
+    quotas = np.diff(np.ceil(areas.cumsum(axis=0) * _rates(areas.sum(axis=0), most)), axis=0, prepend=0)
+    plans = zip(
+        range(len(pairs)), pairs, surveys, indices, np.minimum(quotas, areas).astype(int), strict=True
+    )
+    drawn = list(ordered_map(partial(_draw, seed), list(plans), n_jobs, "sampling"))
+
+    pixel_range = PixelRange()
+    for part in drawn:
+        pixel_range.merge(PixelRange.read(part.measured, "range"))
+    glimpses = _scaled_glimpses(drawn, _count_channels(pairs, drawn), pixel_range)
+    adjustments = _adjust(np.concatenate(glimpses))
+    glimpses = [values * adjustments[:, 0] + adjustments[:, 1] for values in glimpses]
+    return Examples(
+        pairs,
+        [part.shape for part in drawn],
+        np.cumsum([0, *(len(part.classes) for part in drawn)]),
+        np.concatenate([part.pixels for part in drawn]),
+        np.concatenate([part.classes for part in drawn]),
+        areas,
+        mask_classes,
+        pixel_range,
+        adjustments,
+        max(1.0, float(np.concatenate(glimpses).std(axis=0).mean())),
+        _relighting(drawn, glimpses, len(mask_classes.keys)),
+    )
+
+
+def _survey(pair: Pair) -> Survey:
+    return pair.read_mask().survey(sparse=pair.is_strokes)
+
+
+def _rates(areas: NDArray[np.int64], most: int) -> NDArray[np.float64]:
+    """The share of each class to sample. What the small classes cannot use goes to the large ones."""
+    roots = np.sqrt(np.sort(areas))
+    counts_at_roots = np.minimum(roots**2, roots[:, None] * roots).sum(axis=1)
+    level = np.interp(most, [0, *counts_at_roots], [0, *roots])
+    return np.asarray(np.minimum(1, level / np.sqrt(areas)))
+
+
+def _draw(seed: int, plan: tuple[int, Pair, Survey, NDArray[np.int64], NDArray[np.int64]]) -> _Drawn:
+    number, pair, survey, indices, quotas = plan
+    rng = np.random.default_rng([seed, number])
+    image, mask = pair.read()
+    pixel_range, measured = PixelRange(), Archive()
+    with naming(pair.image_name):
+        pixel_range.include(image)
+    pixel_range.write(measured, "range")
+
+    starts, lengths, values = mask.runs()
+    run_classes = indices[np.searchsorted(survey.values, values)]
+    places = [np.empty(0, np.int64)]
+    for label in np.flatnonzero(quotas):
+        runs = np.flatnonzero(run_classes == label)
+        ends = lengths[runs].cumsum()
+        # One pixel from each of `quota` equal stretches of the class, which covers it evenly.
+        edges = np.arange(quotas[label] + 1) * ends[-1] // quotas[label]
+        ranks = rng.integers(edges[:-1], edges[1:])
+        run = np.searchsorted(ends, ranks, side="right")
+        places.append(starts[runs[run]] + lengths[runs[run]] - (ends[run] - ranks))
+    y, x = np.divmod(np.concatenate(places), image.shape[1])
+    classes = np.repeat(np.arange(len(quotas), dtype=np.int32), quotas)
+
+    image = np.atleast_3d(image)
+    seen = _glimpsed(len(x))
+    is_grey = image.shape[2] == 3 and all((row[:, :1] == row[:, 1:]).all() for row in _thinned(image))
+    pixels = np.stack([x, y], axis=1).astype(np.int32)
+    glimpse = image[y[seen], x[seen]][None]
+    return _Drawn((image.shape[0], image.shape[1]), pixels, classes, glimpse, is_grey, measured)
+
+
+def _glimpsed(count: int) -> slice:
+    return slice(None, None, count // _GLIMPSE + 1)
+
+
+def _thinned(image: Pixels) -> Pixels:
+    return image[:: len(image) // 32 + 1]
+
+
+def _count_channels(pairs: Sequence[Pair], drawn: list[_Drawn]) -> int:
+    """Grey images may be mixed with RGB ones, and a set that is all grey saved as RGB has one channel."""
+    counts = [
+        1 if part.is_grey and not np.ptp(part.glimpse, axis=2).any() else part.glimpse.shape[2]
+        for part in drawn
+    ]
+    most = max(counts)
+    for pair, part, count in zip(pairs, drawn, counts, strict=True):
+        if count != most and most != 3 * count:
+            raise ValueError(
+                f"{pair.image_name}: it has {part.glimpse.shape[2]} channel(s), "
+                f"but {pairs[counts.index(most)].image_name} has {most}"
+            )
+    return most
+
+
+def _scaled_glimpses(
+    drawn: list[_Drawn], channels: int, pixel_range: PixelRange
+) -> list[NDArray[np.float64]]:
+    """Pixels × channels of each image, on the 0-255 scale."""
+    scaled = []
+    for part in drawn:
+        gain, offset = pixel_range.scaling(part.glimpse[:, :1, :1]) if part.glimpse.size else (1, 0)
+        values = part.glimpse[0, :, :channels].astype(np.float64) * gain + offset
+        scaled.append(np.broadcast_to(values, (len(values), channels)))
+    return scaled
+
+
+def _adjust(values: NDArray[np.float64]) -> NDArray[np.float32]:
+    """Stretches any channel that fills little of the set's range, as a faint dye does beside a bright one."""
+    mean, spread = values.mean(axis=0), values.std(axis=0)
+    farthest = np.abs(values - mean).max(axis=0)
+    faint = (spread < _LOW_CONTRAST) & (spread > 1e-5)
+    gains, offsets = np.ones(len(mean)), np.zeros(len(mean))
+    gains[faint] = np.minimum(_GOOD_CONTRAST / spread[faint], 127 / farthest[faint]).clip(1)
+    offsets[faint] = 128 - (mean * gains)[faint]
+    return np.stack([gains, offsets], axis=1).astype(np.float32)
+
+
+def _relighting(drawn: list[_Drawn], glimpses: list[NDArray[np.float64]], class_count: int) -> float:
+    """Three times the drift from image to image, but never enough to make one class look like another."""
+    counts, sums = np.zeros((2, len(drawn), class_count))
+    for number, (part, values) in enumerate(zip(drawn, glimpses, strict=True)):
+        classes = part.classes[_glimpsed(len(part.classes))]
+        counts[number] = np.bincount(classes, minlength=class_count)
+        sums[number] = np.bincount(classes, values.mean(axis=1), class_count)
+    usual = sums.sum(axis=0) / counts.sum(axis=0).clip(1)
+    expected = counts @ usual
+    gains = sums.sum(axis=1)[expected > 0] / expected[expected > 0]
+    drift = gains.std(ddof=1) if len(gains) > 1 else 0.0
+    closest = np.diff(np.log(np.sort(np.abs(usual)) + 1)).min()
+    return float(min(np.clip(3 * drift, *_GAIN_LIMITS), closest / 3))

@@ -1,0 +1,60 @@
+"""Dealing the examples into folds, so that every pixel has trees that grew on nothing near it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fernery._core.segment_training import FOLD_BLOCK, FOLDS, NO_FOLD
+from fernery.training.pixels.crops import Crop
+from fernery.training.pixels.examples import Examples
+
+MANY_IMAGES = 2 * FOLDS
+_LEAST_SHARE = 0.1  # of each class, that every tree must see
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Whole images are held out where there are many, and otherwise square blocks."""
+
+    by_image: bool
+    of_examples: NDArray[np.int8]  # NO_FOLD for a class that is in too few places to hold any out
+    of_blocks: list[NDArray[np.int8]]  # a grid for each image
+
+    def in_piece(self, crop: Crop) -> NDArray[np.int8]:
+        x0, y0, x1, y1 = crop.region
+        grid = self.of_blocks[crop.source]
+        return grid[y0 // FOLD_BLOCK : -(-y1 // FOLD_BLOCK), x0 // FOLD_BLOCK : -(-x1 // FOLD_BLOCK)]
+
+
+def deal_folds(examples: Examples) -> Folds:
+    counts = np.diff(examples.starts)
+    by_image = bool(np.count_nonzero(counts) >= MANY_IMAGES)
+    grids = -(-np.array(examples.shapes) // FOLD_BLOCK)
+    sources, firsts = np.repeat(np.arange(len(counts)), counts), np.cumsum([0, *grids.prod(axis=1)])
+    x, y = (examples.pixels // FOLD_BLOCK).T
+    blocks = firsts[sources] + y * grids[sources, 1] + x
+    if by_image:
+        of_blocks = np.repeat(_deal(sources, examples.classes, len(counts)), np.diff(firsts))
+    else:
+        of_blocks = _deal(blocks, examples.classes, firsts[-1])
+
+    folds = of_blocks[blocks]
+    table = np.bincount(examples.classes * FOLDS + folds, minlength=examples.class_count * FOLDS)
+    shares = np.sort(table.reshape(-1, FOLDS))
+    too_few_places = shares[:, : FOLDS // 2].sum(axis=1) < _LEAST_SHARE * shares.sum(axis=1)
+    folds[too_few_places[examples.classes]] = NO_FOLD
+    parts = np.split(of_blocks, firsts[1:-1])
+    return Folds(by_image, folds, [part.reshape(grid) for part, grid in zip(parts, grids, strict=True)])
+
+
+def _deal(units: NDArray[np.int64], classes: NDArray[np.int32], count: int) -> NDArray[np.int8]:
+    """Deals units in turn, sorted by their rarest class and then by how much of it they have."""
+    class_count = int(classes.max()) + 1
+    cells, amounts = np.unique(units * class_count + classes, return_counts=True)
+    unit, label = np.divmod(cells, class_count)
+    order = np.lexsort((-amounts, label, np.bincount(label)[label]))
+    _, first = np.unique(unit[order], return_index=True)
+    folds = (np.arange(count) % FOLDS).astype(np.int8)
+    folds[unit[order][np.sort(first)]] = np.arange(len(first)) % FOLDS
+    return folds

@@ -1,0 +1,177 @@
+"""Training the default segmenter: forests of box tests in stages, each reading the one before.
+
+Every tree leaves out half of the folds, so each training pixel has posteriors from trees that never saw it.
+The next stage is trained on those, and they decide the step, the smoothing, the prior and the stages.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fernery._core import Archive
+from fernery._core import segment_training as native
+from fernery.parallel import execution, one_library_thread
+from fernery.training.pixels.box_tests import CONTEXT, IMAGE, Tests, draw_tests, image_planes
+from fernery.training.pixels.crops import cut_crops
+from fernery.training.pixels.examples import Examples
+from fernery.training.pixels.folds import MANY_IMAGES, Folds, deal_folds
+from fernery.training.pixels.held_out import NO_PRIOR, Cascade, CroppedSet, Notes, View
+from fernery.training.pixels.lattice_step import choose_step
+from fernery.training.pixels.networks import fit_networks
+from fernery.training.pixels.refinement import EDGE_SHARPNESS, Refinement, fit_refinement
+from fernery.training.pixels.transplants import transplant_dabs
+
+_DEFAULTS = native.StageSettings()
+_LEAST_STAGE_GAIN = 0.01  # of the loss, for which a stage is worth its time
+_LEAST_PRIOR_GAIN = 0.05  # of the loss, and a little more, so that no prior is kept where all is easy
+_NEGLIGIBLE_LOSS = 0.02
+
+
+@dataclass(frozen=True)
+class Recipe:
+    n_trees: int = _DEFAULTS.trees
+    max_depth: int = _DEFAULTS.max_depth
+    n_candidates: int = _DEFAULTS.candidates
+    max_examples: int = 150_000
+    stages: int | None = None
+    step: int | None = None
+    prior: bool | None = None
+    most_stages: int = 2
+    effort: int = 1  # multiplies the tests in a stage's pool and the examples in a tree, and halves the step
+
+
+BEST = {"n_trees": 72, "n_candidates": 30, "max_examples": 300_000, "most_stages": 3, "effort": 2}
+
+
+def train(examples: Examples, recipe: Recipe, seed: int, n_jobs: int | None) -> Archive:
+    rng, folds, crops = np.random.default_rng(seed), deal_folds(examples), cut_crops(examples)
+    notes = [Notes(folds.in_piece(crop), NO_PRIOR, {}) for crop in crops]
+    data, archive = CroppedSet(crops, notes, Cascade(examples.scaler()), n_jobs), Archive()
+    grow = partial(_grow_stage, examples, folds, data, recipe, rng)
+    # Strokes show too little of any shape for context to repay its time, and their user is waiting.
+    most = recipe.stages or recipe.most_stages - examples.mask_classes.from_strokes
+    prior = _add_prior(examples, folds, data, recipe, seed)
+    with one_library_thread():
+        stage = grow()
+        if recipe.step is None:
+            chosen = choose_step(examples, data, stage, EDGE_SHARPNESS / examples.contrast**2, rng)
+            data.cascade.step_log2 = max(0, chosen - (recipe.effort > 1))
+        else:
+            data.cascade.step_log2 = recipe.step.bit_length() - 1
+        refine = partial(fit_refinement, examples, folds.of_examples, data)
+        last = refine(stage, keep=most > 1)
+        if prior is not None and (recipe.prior or last.prior_gain >= _LEAST_PRIOR_GAIN * (last.loss + 0.3)):
+            archive.put_section("prior", prior)
+        elif prior is not None:
+            data.notes = [note._replace(prior=NO_PRIOR) for note in data.notes]
+            last = refine(stage, keep=False)
+        data.cascade.stages.append((stage, last.archive))
+
+        while len(data.cascade.stages) < most and (recipe.stages or last.loss > _NEGLIGIBLE_LOSS):
+            stage = grow()
+            refinement = refine(stage, keep=len(data.cascade.stages) + 1 < most)
+            if not recipe.stages and refinement.loss > (1 - _LEAST_STAGE_GAIN) * last.loss:
+                break
+            last = refinement
+            data.cascade.stages.append((stage, last.archive))
+    _write(archive, data.cascade, last)
+    return archive
+
+
+def _add_prior(
+    examples: Examples, folds: Folds, data: CroppedSet, recipe: Recipe, seed: int
+) -> Archive | None:
+    """Trains the prior if it could be of use, and gives each crop its image's held-out scores."""
+    possible = folds.by_image and not examples.mask_classes.from_strokes
+    if recipe.prior and not possible:
+        raise ValueError(f"prior=True needs dense masks of {MANY_IMAGES} or more images")
+    present = examples.areas[examples.areas.any(axis=1)] > 0
+    if not possible or recipe.prior is False or (recipe.prior is None and present.all()):
+        return None
+    from fernery.training.pixels.prior import train_prior
+
+    archive, terms = train_prior(examples, recipe.effort, seed, data.n_jobs)
+    data.notes = [
+        note._replace(prior=terms[crop.source]) for crop, note in zip(data.crops, data.notes, strict=True)
+    ]
+    return archive
+
+
+def _draw_pool(examples: Examples, data: CroppedSet, effort: int, rng: np.random.Generator) -> Tests:
+    """More classes and channels need more tests."""
+    levels = native.LEVELS
+    count = effort * min(600, 400 + 10 * examples.class_count + 10 * examples.channels)
+    if not data.cascade.stages:
+        return draw_tests(rng, count, IMAGE, image_planes(examples.channels, range(levels)))
+    # The second of two classes says nothing new, and a place matters only in pictures of whole scenes.
+    planes = examples.class_count if examples.class_count > 2 else 1
+    places = range(
+        examples.class_count, examples.class_count + native.PLACE_PLANES * bool(data.notes[0].prior.size)
+    )
+    finest = max(1, data.cascade.step_log2)
+    context = dict.fromkeys(range(finest, min(finest + 3, levels)), (*range(planes), *places))
+    on_image = draw_tests(rng, count // 2, IMAGE, image_planes(examples.channels, range(levels)))
+    return np.concatenate(
+        [on_image, draw_tests(rng, count // 2, CONTEXT, context, min(0.5, 8 * planes / count))]
+    )
+
+
+def _grow_stage(
+    examples: Examples, folds: Folds, data: CroppedSet, recipe: Recipe, rng: np.random.Generator
+) -> native.Stage:
+    tests, count = _draw_pool(examples, data, recipe.effort, rng), len(examples.classes)
+    responses, numbers, done = np.empty((len(tests), count), np.int16), [], 0
+    # A few images cannot show how much the light will vary, so they are also seen darker and brighter.
+    change = np.exp(examples.relighting)
+    gains = (1.0,) if folds.by_image else (1.0, 1 / change, change)
+    for crop, parts in data.map(partial(_respond, tests, gains), "measuring boxes"):
+        for turn, found in enumerate(parts):
+            responses[:, done : done + found.shape[1]] = found
+            numbers.append(crop.examples[turn :: len(gains)])
+            done += found.shape[1]
+    order = np.concatenate(numbers)
+
+    settings = native.StageSettings()
+    settings.trees, settings.candidates, settings.max_depth = (
+        recipe.n_trees,
+        recipe.n_candidates,
+        recipe.max_depth,
+    )
+    share = count // (8 if examples.mask_classes.from_strokes else 4)  # the pixels of a stroke are much alike
+    settings.tree_examples = recipe.effort * min(settings.tree_examples, max(share, 4000))
+    settings.min_leaf = min(
+        max(settings.min_leaf, 16 // examples.class_count), 1 + np.bincount(examples.classes).min() // 50
+    )
+    settings.seed = int(rng.integers(2**63))
+    archive = Archive()
+    archive["tests"], values = native.calibrate(tests, responses)
+    del responses
+    if examples.mask_classes.from_strokes:
+        values, order = transplant_dabs(examples, tests, values, order, rng)
+    classes, of_examples = examples.classes[order], folds.of_examples[order]
+    weights = examples.weights(order)
+    archive.put_section(
+        "networks", fit_networks(values, classes, examples.class_count, weights, of_examples, rng)
+    )
+    run = execution(data.n_jobs)
+    archive.put_section(
+        "forest",
+        native.grow_forest(values, classes, examples.class_count, weights, of_examples, settings, run),
+    )
+    return native.Stage(archive)
+
+
+def _respond(tests: Tests, gains: tuple[float, ...], view: View) -> list[NDArray[np.int16]]:
+    """Tests × examples for each gain, at which the examples take turns."""
+    pixels = view.crop.pixels
+    return [view.relit(gain).respond(tests, pixels[turn :: len(gains)]) for turn, gain in enumerate(gains)]
+
+
+def _write(archive: Archive, cascade: Cascade, last: Refinement) -> None:
+    archive["step_log2"], archive["stages"] = np.int32(cascade.step_log2), np.int32(len(cascade.stages))
+    archive["edge_sharpness"] = np.float32(last.edge_sharpness)
+    for number, (stage, refinement) in enumerate(cascade.stages):
+        archive.put_section(f"stage{number}", stage.archive())
+        archive.put_section(f"stage{number}", refinement)

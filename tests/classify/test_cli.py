@@ -1,0 +1,158 @@
+"""The classifier from the command line."""
+
+import csv
+import io
+import shutil
+
+import numpy as np
+import pytest
+import tifffile
+
+import fernery
+from fernery.classify.demo import PLANTS, draw_plant
+from fernery.cli.app import run
+from fernery.io.images import write_image
+
+# A folder's name cannot hold the slash of a closing tag.
+NAMES = dict(zip(["007", "<b>x", "=1+1", "a,b", "猫"], PLANTS, strict=False))
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    folder, generator = tmp_path_factory.mktemp("photos"), np.random.default_rng(0)
+    for name, kind in NAMES.items():
+        for index in range(4):
+            write_image(folder / name / f"{index}.JPG", draw_plant(kind, generator))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(photos, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "plants.fern"
+    assert run(["train", "classify", str(photos), "-o", str(path)]) == 0
+    return path
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_training_from_a_csv_gives_the_folders_model_and_an_estimate(cli, photos, model, tmp_path):
+    lines = [f"{path};{path.parent.name}" for path in sorted(photos.glob("*/*"))]
+    (tmp_path / "set.csv").write_text("\n".join(["Image;Label", *lines]), "utf-8")
+    outcome = cli("train", "classify", tmp_path / "set.csv", "-o", tmp_path / "new/m.fern", "-j", 1)
+    assert (tmp_path / "new/m.fern").read_bytes() == model.read_bytes()
+    assert f"{fernery.load(model).cv_score_:.1%}" in outcome.out
+
+
+def test_predict_prints_what_python_answers(cli, photos, model):
+    rows, loaded = rows_of(cli("predict", model, photos).out), fernery.load(model)
+    paths = [str(path) for path in sorted(photos.glob("*/*"))]
+    assert list(rows[0]) == ["image", "label", "probability"]
+    assert [row["image"] for row in rows] == paths
+    assert [row["label"] for row in rows] == [label.replace("=", "'=") for label in loaded.predict(paths)]
+    printed = [float(row["probability"]) for row in rows]
+    np.testing.assert_allclose(printed, loaded.predict_proba(paths).max(axis=1), atol=1e-4)
+
+
+def test_bad_files_are_named_and_the_rest_are_finished(cli, photos, model, tmp_path):
+    good = photos / "007/0.JPG"
+    (tmp_path / "cut.jpg").write_bytes(good.read_bytes()[:900])
+    pages = np.full((3, 40, 50), 0.5, np.float32)
+    pages[1] = np.nan
+    tifffile.imwrite(tmp_path / "stack.tif", pages, photometric="minisblack")
+    outcome = cli("predict", model, tmp_path, tmp_path / "absent.jpg", good)
+    stack = f"{tmp_path}/stack.tif"
+    assert outcome.status == 1
+    assert [row["image"] for row in rows_of(outcome.out)] == [
+        f"{stack} (page 1)",
+        f"{stack} (page 3)",
+        str(good),
+    ]
+    cut, page, absent = outcome.err.splitlines()
+    assert f"{tmp_path}/cut.jpg: cannot read" in cut
+    assert f"error: {stack} (page 2): the image has NaN" in page
+    assert f"{tmp_path}/absent.jpg: No such file" in absent
+
+
+def test_evaluate_prints_scores_and_keeps_names_as_text(cli, photos, model, tmp_path):
+    data = shutil.copytree(photos, tmp_path / "data")
+    shutil.copy(data / "007/0.JPG", data / "猫/<i>.jpg")
+    outcome = cli("evaluate", model, data, "--report", tmp_path / "r.html")
+    html = (tmp_path / "r.html").read_text("utf-8")
+    assert f"{fernery.load(model).score(*fernery.datasets.read_labelled(data)[:2]):.1%}" in outcome.out
+    assert all(text in html for text in ["&lt;b&gt;x", "猫 → 007", "&lt;i&gt;.jpg"])
+    assert "<b>x" not in html
+
+
+def test_classes_that_the_model_never_saw_are_named(cli, photos, model, tmp_path):
+    shutil.copytree(photos / "007", tmp_path / "oak")
+    assert "knows none of its classes" in cli("evaluate", model, tmp_path).err
+    shutil.copytree(photos / "007", tmp_path / "007")
+    assert "never saw: oak" in cli("evaluate", model, tmp_path).err
+
+
+def test_info_lists_the_classes(cli, model):
+    assert "5 (007, <b>x, =1+1, a,b, 猫)" in cli("info", model).out
+
+
+def test_a_model_with_regions_prints_draws_and_reports_boxes(cli, photos, tmp_path):
+    (tmp_path / "roi.toml").write_text("roi = true")
+    model, report = tmp_path / "roi.fern", tmp_path / "r.html"
+    cli("train", "classify", photos, "-o", model, "--config", tmp_path / "roi.toml", "--report", report)
+    assert "Learned regions" in report.read_text("utf-8")
+    paths = [photos / "007/0.JPG", photos / "猫/0.JPG"]
+    cli("predict", model, *paths, "--draw", tmp_path / "drawn", "-o", tmp_path / "out.csv")
+    boxes = [
+        [float(row[k]) for k in ("x0", "y0", "x1", "y1")]
+        for row in rows_of((tmp_path / "out.csv").read_text("utf-8"))
+    ]
+    np.testing.assert_allclose(boxes, fernery.load(model).locate(paths), atol=0.06)
+    assert sorted(path.name for path in (tmp_path / "drawn").iterdir()) == ["0-2.jpg", "0.jpg"]
+    cli("evaluate", model, photos, "--report", report)
+    assert "Regions found" in report.read_text("utf-8")
+
+
+def test_splits_prints_the_protocols_result(cli, photos):
+    examples = fernery.datasets.read_labelled(photos)
+    scores = fernery.evaluation.repeated_splits(fernery.Classifier(), *examples, per_class=3, splits=[4])
+    assert (
+        f"split 4:             {scores}"
+        in cli("splits", photos, "--per-class", 3, "--repeats", 1, "--first", 4).out
+    )
+
+
+def test_outputs_never_replace_inputs(cli, photos, model):
+    image, other = photos / "007/0.JPG", photos / "007/1.JPG"
+    before = [path.read_bytes() for path in (image, other, model)]
+    for line in (
+        ["predict", model, photos, "-o", image],
+        ["predict", model, "-o", other, image],
+        ["predict", model, image, "-o", model],
+        ["evaluate", model, photos, "--report", image],
+        ["evaluate", model, photos, "--report", model],
+        ["train", "classify", photos, "-o", image],
+    ):
+        assert cli(*line).status == 1
+    assert [path.read_bytes() for path in (image, other, model)] == before
+
+
+def test_a_failed_training_names_the_cause_and_keeps_the_old_model(cli, photos, model, tmp_path):
+    def complaint(*options):
+        outcome = cli("train", "classify", tmp_path, "-o", model, *options)
+        assert (outcome.status, outcome.err.count("\n")) == (1, 1)
+        return outcome.err
+
+    before = model.read_bytes()
+    assert f"{tmp_path}: it holds no images" in complaint()
+    shutil.copytree(photos / "007", tmp_path / "007")
+    assert f"{tmp_path}: it has only the class '007'" in complaint()
+    shutil.copytree(photos / "猫", tmp_path / "猫")
+    assert "did you mean 'best'" in complaint("--preset", "bset")
+    (tmp_path / "猫/2.JPG").write_bytes(b"")
+    assert "猫/2.JPG: cannot read" in complaint()
+    assert model.read_bytes() == before
+
+
+def test_an_option_of_another_task_is_refused(cli, photos, model):
+    assert "--threshold does not apply to a classifier" in cli("predict", model, photos, "--threshold", 0).err

@@ -1,0 +1,144 @@
+"""The parts of a stage, against naive formulas."""
+
+import numpy as np
+import pytest
+from scipy import ndimage, special
+
+from fernery import _core
+from fernery._core import segment_training as native
+from fernery.training.pixels.box_tests import IMAGE, draw_tests, image_planes
+from fernery.training.pixels.fusion import fit_fusion
+from fernery.training.pixels.networks import fit_networks
+
+HEIGHT, WIDTH = 43, 150
+PIXELS = np.argwhere(np.ones((HEIGHT, WIDTH)))[:, ::-1]
+
+
+@pytest.fixture
+def image():
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(HEIGHT, WIDTH)), 2)
+    return (128 + 30 * noise / noise.std()).astype(np.uint8)
+
+
+def make_scene(image):
+    return native.Scene(image, (0, 0, WIDTH, HEIGHT), [[1, 0]])
+
+
+def grow(scene, classes, folds):
+    tests = draw_tests(np.random.default_rng(0), 60, IMAGE, image_planes(1, range(native.LEVELS)))
+    archive, settings, weights = _core.Archive(), native.StageSettings(), np.ones(len(classes), np.float32)
+    archive["tests"], values = native.calibrate(tests, scene.respond(tests, PIXELS))
+    settings.trees, settings.min_leaf, count = 6, 1, int(classes.max()) + 1
+    archive.put_section(
+        "networks", fit_networks(values, classes, count, weights, folds, np.random.default_rng(0))
+    )
+    archive.put_section(
+        "forest", native.grow_forest(values, classes, count, weights, folds, settings, _core.Execution(1))
+    )
+    return archive, values
+
+
+def naive_logits(networks, values):
+    """Networks × (classes - 1) × examples."""
+    units = np.maximum(networks["weights"] @ (values // 2).astype(float) + networks["biases"][..., None], 0)
+    return networks["outputs"][..., :-1] @ units + networks["outputs"][..., -1:]
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_lattice_at_any_step_sees_what_training_saw(image, simd_level, count):
+    scene, classes = make_scene(image), np.digitize(image, [115, 140][: count - 1]).ravel().astype(np.int32)
+    archive, values = grow(scene, classes, np.full(len(classes), native.NO_FOLD, np.int8))
+    logits = naive_logits(archive.section("networks"), values).mean(axis=0).reshape(-1, HEIGHT, WIDTH)
+    for step_log2 in range(4):
+        lattice, nodes = (
+            scene.classify(native.Stage(archive), step_log2, []),
+            slice(2**step_log2 // 2, None, 2**step_log2),
+        )
+        expected = classes.reshape(HEIGHT, WIDTH)[nodes, nodes]
+        inside = np.s_[:, : expected.shape[0], : expected.shape[1]]
+        assert (lattice.posteriors()[inside].argmax(axis=0) == expected).mean() > 0.97
+        np.testing.assert_allclose(lattice.posteriors().sum(axis=0), 1, rtol=1e-5)
+        assert np.abs(lattice.logits()[inside][1:] - logits[:, nodes, nodes]).mean() < 0.02 * logits.std()
+
+
+def test_held_out_trees_know_nothing_of_their_fold(image):
+    scene, classes = make_scene(image), np.random.default_rng(1).integers(2, size=image.size, dtype=np.int32)
+    stage = native.Stage(grow(scene, classes, (PIXELS[:, 0] // native.FOLD_BLOCK).astype(np.int8))[0])
+    seen, held_out = (
+        scene.classify(stage, 0, folds).posteriors().argmax(axis=0).ravel() for folds in ([], [0, 1, 2])
+    )
+    assert (seen == classes).mean() > 0.8
+    assert (held_out == classes).mean() < 0.54
+
+
+@pytest.mark.parametrize("count", [2, 7])
+def test_networks_follow_their_formula_and_hold_their_fold_out(image, simd_level, count):
+    scene, classes = make_scene(image), (image.ravel() // 8 % count).astype(np.int32)
+    archive, _ = grow(scene, classes, np.full(len(classes), native.NO_FOLD, np.int8))
+    rng, tests = np.random.default_rng(0), archive["tests"].copy()
+    tests[:, 1:3] = tests[:, 5:6] = 0  # single pixels, whose bytes a lattice does not interpolate
+    archive["tests"], values = native.calibrate(tests, scene.respond(tests, PIXELS))
+    archive["networks/weights"] = rng.integers(-128, 128, archive["networks/weights"].shape, np.int8)
+    each = naive_logits(archive.section("networks"), values).reshape(native.FOLDS, -1, HEIGHT, WIDTH)
+    held_out = np.concatenate([each[3, ..., :64], each[0, ..., 64:128], each[2, ..., 128:]], axis=2)
+    for folds, expected in (([], each.mean(axis=0)), ([3, 0, 2], held_out)):
+        logits = scene.classify(native.Stage(archive), 0, folds).logits()
+        np.testing.assert_allclose(logits[1:], expected, atol=1e-4 * np.abs(each).max())
+
+
+def test_networks_learn_a_curved_rule_and_nothing_of_their_own_fold():
+    rng = np.random.default_rng(0)
+    values, folds = (
+        rng.integers(256, size=(1, 8000), dtype=np.uint8).repeat(12, 0),
+        rng.integers(4, size=8000),
+    )
+    middle = np.abs(values[0] - 128.0) < 64
+    classes = np.where(folds == 1, 2, middle).astype(np.int32)
+    networks = fit_networks(values, classes, 3, np.ones(8000, np.float32), folds.astype(np.int8), rng)
+    logits = naive_logits(networks, values)
+    assert ((logits.mean(axis=0)[0] > 0) == middle).mean() > 0.9
+    third = special.softmax(np.pad(logits, [(0, 0), (1, 0), (0, 0)]), axis=1)[:, 2].mean(axis=1)
+    np.testing.assert_allclose(third, [1 / 3, 0, 1 / 3, 1 / 3], atol=0.06)
+
+
+def test_fusion_follows_its_formula(image, simd_level):
+    rng = np.random.default_rng(0)
+    own, earlier = np.moveaxis(rng.dirichlet([0.3] * 3, (2, HEIGHT, WIDTH)), 3, 1)
+    logits, terms = rng.normal(size=own.shape), rng.normal(size=(2, 2, 3, 3))
+    refinement, weights, biases = (
+        _core.Archive(),
+        np.float32([1.5, 0.4, 0.6, 1, -2, 0.5]),
+        np.float32([0, 1, -1]),
+    )
+    refinement["passes"], refinement["sharpness"] = np.int32(0), np.float32(0)
+    refinement["weights"], refinement["biases"] = weights, biases
+    lattice = native.Lattice(0, own, logits)
+    make_scene(image).refine(lattice, refinement, native.Lattice(0, earlier), terms)
+    grid = np.moveaxis(terms @ weights[3:] + biases, 2, 0)
+    prior = ndimage.zoom(grid, (1, HEIGHT / 2, WIDTH / 2), order=1, mode="nearest", grid_mode=True)
+    logs = 1.5 * np.log(own + native.POSTERIOR_FLOOR) + 0.6 * np.log(earlier + native.POSTERIOR_FLOOR)
+    np.testing.assert_allclose(
+        lattice.posteriors(), special.softmax(logs + 0.4 * logits + prior, axis=0), atol=2e-4
+    )
+
+
+def test_smoothing_and_interpolation_stop_at_edges():
+    right = np.broadcast_to(np.arange(WIDTH) >= 73, (HEIGHT, WIDTH))
+    scene = make_scene(right * np.uint8(200))
+    lattice = native.Lattice(2, np.stack([~right, right])[:, ::4, 2::4].repeat([1] * 36 + [2], axis=2))
+    blind, guided = (scene.interpolate(lattice, PIXELS, s)[:, 1].reshape(right.shape) for s in (0, 0.1))
+    np.testing.assert_allclose(blind[5, 70:75], [0, 0.25, 0.5, 0.75, 1])
+    np.testing.assert_allclose(guided, right, atol=1e-3)
+    scene.smooth(lattice, 1, 1)
+    np.testing.assert_allclose(lattice.posteriors()[1, 5, 15:22], [0, 0, 0, 1, 1, 1, 1], atol=1e-3)
+    scene.smooth(lattice, 0, 0)
+    np.testing.assert_allclose(lattice.posteriors()[1, 5, 16:20], [0, 1 / 3, 2 / 3, 1], atol=1e-3)
+
+
+def test_fusion_recovers_the_weights_that_made_the_labels():
+    rng = np.random.default_rng(0)
+    evidence = rng.normal(size=(2, 4, 20000)).astype(np.float32)
+    scores = 1.5 * evidence[0, :3] - 0.7 * evidence[1, :3] + np.array([[0.5], [0], [-0.5]])
+    classes = (scores + rng.gumbel(size=scores.shape)).argmax(axis=0)
+    fusion = fit_fusion(evidence, classes, np.ones(20000, np.float32))
+    np.testing.assert_allclose([*fusion.weights, *fusion.biases], [1.5, -0.7, 0.5, 0, -0.5, 0], atol=0.06)
