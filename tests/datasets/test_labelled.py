@@ -20,8 +20,21 @@ def test_a_folder_for_each_class(tmp_path):
 
 def test_splits_are_not_taken_for_classes(tmp_path):
     make(tmp_path, "train/cat/1.jpg", "test/cat/2.jpg")
-    with pytest.raises(ValueError, match="test and train are splits"):
-        read_labelled(tmp_path)
+    found = read_labelled(tmp_path, "val")
+    assert (found.images, found.split) == ([str(tmp_path / "test/cat/2.jpg")], "test")
+    with pytest.raises(ValueError, match="no val split, only test, train"):
+        read_labelled(tmp_path, "val", exact=True)
+    with pytest.raises(ValueError, match="no test split"):
+        read_labelled(tmp_path / "train", "test", exact=True)
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
+def test_specimens_are_groups(tmp_path):
+    make(tmp_path, "a/1.jpg", "a/s/1.jpg", "a/s/x/2.jpg", "a/t/1.jpg", "b/s/1.jpg", "b/s/2.jpg")
+    assert read_labelled(tmp_path).groups == [None, "a/s", "a/s", "a/t", None, None]
+    assert read_labelled(tmp_path / "a").groups is None
+    (tmp_path / "set.csv").write_text("image,label,group\na/1.jpg,a,\nb/s/1.jpg,b,7")
+    assert read_labelled(tmp_path / "set.csv").groups == [None, "7"]
 
 
 @pytest.mark.parametrize(("extra", "named"), [("loose.jpg", r"loose\.jpg"), ("empty/notes.txt", "empty")])

@@ -29,6 +29,8 @@ class BoxedImages:
     """Objects that a detector is neither taught nor expected to find."""
     crowd: list[NDArray[np.bool_]]
     """Regions of many objects, in which any number of detections is excused."""
+    split: str | None = None
+    """The split that was read, as the set spells it, if the set has any."""
 
     @property
     def ignore(self) -> list[NDArray[np.bool_]]:
@@ -69,7 +71,7 @@ class BoxList:
         row = (x0, y0, x1, y1), class_name(label or UNNAMED), difficult, crowd
         self._images[os.path.normpath(image)][row] = None
 
-    def finish(self) -> BoxedImages:
+    def finish(self, split: str | None) -> BoxedImages:
         if not self._images:
             raise ValueError("it lists no images")
 
@@ -80,7 +82,7 @@ class BoxList:
             _upright(corners.reshape(-1, 4), image, self._stated_sizes.get(image))
             for image, corners in zip(self._images, column(0, float), strict=True)
         ]
-        return BoxedImages(list(self._images), boxes, column(1, str), column(2, bool), column(3, bool))
+        return BoxedImages(list(self._images), boxes, column(1, str), column(2, bool), column(3, bool), split)
 
 
 def _upright(boxes: NDArray[Any], image: str, stated: tuple[float, float] | None) -> NDArray[Any]:

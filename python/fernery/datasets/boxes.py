@@ -7,8 +7,8 @@ from pathlib import Path
 from fernery.datasets import coco, voc, yolo
 from fernery.datasets.box_list import BoxedImages, BoxList
 from fernery.datasets.names import warn_of_letter_case
-from fernery.datasets.splits import SPLITS, split_files, split_folders
-from fernery.errors import naming, unknown
+from fernery.datasets.splits import Split
+from fernery.errors import naming
 from fernery.io.csv_tables import Row, read_table
 from fernery.io.folders import find_entry, find_images, visible_entries
 
@@ -21,7 +21,7 @@ _FLAGS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(
 )
 
 
-def read_boxes(path: str | os.PathLike[str], split: str = "train") -> BoxedImages:
+def read_boxes(path: str | os.PathLike[str], split: str = "train", *, exact: bool = False) -> BoxedImages:
     """A detection set, with every box as (x0, y0, x1, y1) in pixels from 0, x1 and y1 exclusive.
 
     `path` is one of these files, or a folder that holds exactly one such set:
@@ -32,23 +32,22 @@ def read_boxes(path: str | os.PathLike[str], split: str = "train") -> BoxedImage
     - YOLO's text files, in `labels/` or beside the images, or its `data.yaml`.
 
     The images in a folder called `negatives` or `background` beside it are added, with no boxes. Where a
-    set has several splits, `split` chooses "train", "val" or "test".
+    set has several splits, `split` chooses "train", "val" or "test". The last two stand in for each other,
+    unless `exact`.
     """
-    if split not in SPLITS:
-        raise unknown("split", split, SPLITS)
-    given, listed = Path(path), BoxList()
+    given, listed, choice = Path(path), BoxList(), Split(split, exact)
     given.stat()
     with naming(given):
-        sources = _find_annotations(given, split) if given.is_dir() else [given]
+        sources = _find_annotations(given, choice) if given.is_dir() else [given]
     for source in sources:
-        _read(source, listed, split)
+        _read(source, listed, choice)
     with naming(given):
-        found = listed.finish()
+        found = listed.finish(choice.name(given))
     warn_of_letter_case((label for labels in found.labels for label in labels.tolist()), given)
     return found
 
 
-def _read(source: Path, listed: BoxList, split: str) -> None:
+def _read(source: Path, listed: BoxList, split: Split) -> None:
     suffix = source.suffix.lower()
     if source.is_dir() and not voc.is_folder(source) and yolo.is_folder(source):
         yolo.read_folder(source, listed, split)
@@ -68,7 +67,7 @@ def _read(source: Path, listed: BoxList, split: str) -> None:
                 listed.add_image(image)
 
 
-def _find_annotations(folder: Path, split: str) -> list[Path]:
+def _find_annotations(folder: Path, split: Split) -> list[Path]:
     """The files that hold a split's boxes, or the folder itself if it has a file for each image."""
     if table := find_entry(folder, "boxes.csv"):
         return [table]
@@ -81,14 +80,14 @@ def _find_annotations(folder: Path, split: str) -> list[Path]:
             return [folder]
         files = [entry for entry in entries if entry.suffix.lower() in suffixes]
         if len(files) > 1:
-            files = split_files(files, split) or files
+            files = split.files(files) or files
         if len(files) > 1:
             raise ValueError(
                 f"both {files[0].name} and {files[1].name} may hold the boxes; give the file to use"
             )
         if files:
             return files
-    if parts := split_folders(folder, split):
+    if parts := split.folders(folder):
         return [source for part in parts for source in _find_annotations(part, split)]
     if voc.is_folder(folder, nested=True):
         return [folder]

@@ -1,19 +1,52 @@
 """COCO: one JSON file for a set. A box is (x, y, width, height) in pixels from 0."""
 
+import itertools
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from numpy.typing import NDArray
 
 from fernery.datasets.box_list import BoxList
+from fernery.datasets.names import class_name
 from fernery.errors import naming
 from fernery.io.csv_tables import read_text
 from fernery.io.paths import PathFinder
 
 
+class ListedImage(NamedTuple):
+    """Where a picture is, and what a COCO file calls it."""
+
+    path: Path
+    id: int | str
+    file_name: str
+
+
+class Listing(NamedTuple):
+    """A COCO file's images, and the id of each of its categories by name."""
+
+    images: list[ListedImage]
+    categories: dict[str, int | str]
+
+
+def read_listing(file: str | os.PathLike[str]) -> Listing:
+    """It needs no annotations. A `file_name` is looked for among files, and is never fetched."""
+    with _opened(Path(file)) as content:
+        categories = {name: number for number, name in _categories(content.get("categories", []))}
+        return Listing(_images(content, Path(file)), categories)
+
+
 def read_file(file: Path, listed: BoxList) -> None:
+    with _opened(file) as content:
+        _read(content, file, listed)
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Any]:
+    """The file's content. Whatever goes wrong for lack of a key, or with a value's type, names the file."""
     text = read_text(file)
     with naming(file):
         try:
@@ -21,7 +54,7 @@ def read_file(file: Path, listed: BoxList) -> None:
         except (json.JSONDecodeError, RecursionError) as error:
             raise ValueError(f"it is not valid JSON: {error}") from None
         try:
-            _read(content, file, listed)
+            yield content
         except KeyError as error:
             raise ValueError(f"it is not a COCO data set: {error} is missing") from None
         except (TypeError, AttributeError, OverflowError) as error:
@@ -30,7 +63,17 @@ def read_file(file: Path, listed: BoxList) -> None:
             ) from None
 
 
-def _read(content: Any, file: Path, listed: BoxList) -> None:
+def _categories(entries: Any) -> list[tuple[int | str, str]]:
+    names: dict[str, str] = {}
+    for category in entries:
+        if category["name"] is None or not (name := class_name(str(category["name"]).strip())):
+            raise ValueError("a category has no name")
+        if names.setdefault(str(category["id"]), name) != name:
+            raise ValueError(f"two categories have the id {category['id']}")
+    return [(category["id"], names[str(category["id"])]) for category in entries]
+
+
+def _images(content: Any, file: Path) -> list[ListedImage]:
     # Images lie beside the file or, as in COCO itself, in a folder named for it: instances_val2017.json.
     split = file.stem.rpartition("_")[2]
     folders = [
@@ -39,20 +82,23 @@ def _read(content: Any, file: Path, listed: BoxList) -> None:
         for name in (split, f"images/{split}", "", "images")
     ]
     folders = [folder for folder in folders if folder.is_dir()]
-    names: dict[str, str] = {}
-    for category in content["categories"]:
-        if category["name"] is None or not (name := str(category["name"]).strip()):
-            raise ValueError("a category has no name")
-        if names.setdefault(str(category["id"]), name) != name:
-            raise ValueError(f"two categories have the id {category['id']}")
-    images: dict[str, Path] = {}
+    images: dict[str, ListedImage] = {}
     finder = PathFinder()
     for entry in content["images"]:
         paths = (finder.find(entry["file_name"], folder) for folder in folders)
-        image = next(filter(None, paths), None) or finder.resolve(entry["file_name"], file.parent)
-        if images.setdefault(str(entry["id"]), image) != image:
-            raise ValueError(f"two images have the id {entry['id']}")
-        listed.add_image(image, entry.get("width"), entry.get("height"))
+        if not (path := next(filter(None, paths), None)):
+            raise ValueError(f"there is no image {entry['file_name']}")
+        image = ListedImage(path, entry["id"], entry["file_name"])
+        if images.setdefault(str(image.id), image).path != path:
+            raise ValueError(f"two images have the id {image.id}")
+    return list(images.values())
+
+
+def _read(content: Any, file: Path, listed: BoxList) -> None:
+    names = {str(number): name for number, name in _categories(content["categories"])}
+    images = {str(image.id): image.path for image in _images(content, file)}
+    for entry in content["images"]:
+        listed.add_image(images[str(entry["id"])], entry.get("width"), entry.get("height"))
     for number, item in enumerate(content["annotations"]):
         with naming(f"annotation {item.get('id', number)}"):
             for key, known in (("image_id", images), ("category_id", names)):
@@ -72,25 +118,30 @@ def _read(content: Any, file: Path, listed: BoxList) -> None:
 class CocoWriter:
     """Writes scored boxes as a COCO data set, whose "annotations" are also a list of COCO results.
 
-    Images and classes are numbered from 1. Call `finish` last.
+    Classes take their ids from `categories`, and the others unused ones from 1 up. Call `finish` last.
     """
 
-    def __init__(self, stream: TextIO, classes: Sequence[str]) -> None:
+    def __init__(
+        self, stream: TextIO, classes: Sequence[str], categories: Mapping[str, int | str] | None = None
+    ) -> None:
         self._stream, self._count = stream, 0
-        self._ids = {name: number for number, name in enumerate(classes, 1)}
+        self._ids = dict(categories or {})
+        taken = set(map(str, self._ids.values()))
+        unused = (number for number in itertools.count(1) if str(number) not in taken)
+        self._ids |= {name: next(unused) for name in classes if name not in self._ids}
         self._images: list[dict[str, Any]] = []
         stream.write('{"annotations": [')
 
     def add(
         self, image: dict[str, Any], boxes: NDArray[Any], labels: Sequence[str], scores: NDArray[Any]
     ) -> None:
-        """`image` holds the file_name, width and height."""
+        """`image` holds the file_name, width and height, and its id unless that is its place from 1."""
         self._images.append({"id": len(self._images) + 1, **image})
         for (x0, y0, x1, y1), label, score in zip(boxes.tolist(), labels, scores.tolist(), strict=True):
             self._count += 1
             item = {
                 "id": self._count,
-                "image_id": len(self._images),
+                "image_id": self._images[-1]["id"],
                 "category_id": self._ids[label],
                 "bbox": [round(value, 2) for value in (x0, y0, x1 - x0, y1 - y0)],
                 "area": round((x1 - x0) * (y1 - y0), 2),

@@ -1,9 +1,18 @@
-"""Class names, as different programs spell them."""
+"""The names of classes and of folders, as different programs spell them."""
 
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
+
+IMAGE_WORDS = {"image", "images", "img", "imgs", "jpeg", "jpegimages", "photos", "pictures"}
+MASK_WORDS = {"annotation", "annotations", "gt", "label", "labels", "mask", "masks"}
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case, without digits: "train" and "labels" for "trainLabels_2"."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def class_name(text: str) -> str:

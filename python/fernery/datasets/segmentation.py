@@ -7,6 +7,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from fernery.datasets.splits import Split
+from fernery.errors import naming
 from fernery.io.csv_tables import read_lines
 from fernery.io.folders import find_images, visible_entries
 from fernery.io.paths import PathFinder, folded
@@ -17,23 +19,32 @@ _MASK_FOLDERS = ("masks", "labels", "annotations")
 _MASK_ENDING = re.compile(r"[ ._-](masks?|labels?|strokes|gt|seg|segmentation)$")
 
 
-class SegmentationSet(NamedTuple):
-    """Paths in step with one another, and the names that `classes.txt` gives to mask values."""
-
+class _Pairs(NamedTuple):
     images: list[Path]
     masks: list[Path]
     is_strokes: bool
     names: dict[int, str]
 
 
-def read_segmentation_folder(folder: str | os.PathLike[str], *, strokes: bool = False) -> SegmentationSet:
+class SegmentationSet(_Pairs):
+    """Paths in step with one another, and the names that `classes.txt` gives to mask values."""
+
+    split: str | None = None
+    """The split that was read, as the set spells it, if the set has any."""
+
+
+def read_segmentation_folder(
+    folder: str | os.PathLike[str], split: str = "train", *, exact: bool = False, strokes: bool = False
+) -> SegmentationSet:
     """Pairs each file under `images/` with the one of the same name under `masks/`. Nothing is decoded.
 
     The suffix and letter case may differ, and a mask's name may end in "_mask", "_labels" or the like. With
     `strokes`, or where there is no other folder of masks, `strokes/` is used if it exists. Line i of a
     `classes.txt` in the folder or its parent, counted from 0, names the value i.
     """
-    root = Path(folder)
+    choice = Split(split, exact)
+    with naming(folder):
+        root = next(iter(choice.folders(Path(folder))), Path(folder))
     inside = {entry.name.casefold(): entry for entry in visible_entries(root) if entry.is_dir()}
     wanted = ("strokes", *_MASK_FOLDERS) if strokes else (*_MASK_FOLDERS, "strokes")
     chosen = next((name for name in wanted if name in inside), None)
@@ -43,7 +54,9 @@ def read_segmentation_folder(folder: str | os.PathLike[str], *, strokes: bool = 
     if not images:
         raise ValueError(f"{inside['images']}: the folder holds no images")
     masks = _match(images, inside["images"], inside[chosen])
-    return SegmentationSet(images, masks, strokes or chosen == "strokes", _read_names(root))
+    found = SegmentationSet(images, masks, strokes or chosen == "strokes", _read_names(root))
+    found.split = choice.name(Path(folder))
+    return found
 
 
 def _match(images: list[Path], image_folder: Path, mask_folder: Path) -> list[Path]:

@@ -1,55 +1,113 @@
 """The parts of a set that are kept for training, validation and testing, known by their names."""
 
-import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from fernery.datasets.names import IMAGE_WORDS, MASK_WORDS, words_of
+from fernery.errors import unknown
 from fernery.io.folders import visible_entries
 
 # The parts that serve each split, best first.
 SPLITS = {"train": ("train", "trainval"), "val": ("val", "test"), "test": ("test", "val")}
 
-_PARTS = {part: part for parts in SPLITS.values() for part in parts} | {
+PART_WORDS = {part: part for parts in SPLITS.values() for part in parts} | {
     "training": "train",
     "valid": "val",
     "validation": "val",
+    "eval": "val",
+    "evaluation": "val",
     "testing": "test",
 }
-_FILLERS = {"annotations", "boxes", "data", "images", "instances", "labels", "obj", "set"}
+_FILLERS = {"boxes", "data", "dataset", "instances", "list", "obj", "set", "split", "v"}
+_FILLERS |= IMAGE_WORDS | MASK_WORDS
+
+
+def _divide(name: str) -> tuple[str | None, tuple[str, ...]]:
+    """The one part that a name mentions, and its other words that mean something."""
+    words = words_of(name)
+    parts = {PART_WORDS[word] for word in words if word in PART_WORDS}
+    rest = tuple(word for word in words if word not in PART_WORDS and word not in _FILLERS)
+    if parts == {"train", "val"}:
+        return "trainval", rest
+    return parts.pop() if len(parts) == 1 else None, rest
 
 
 def part_of(name: str) -> str | None:
-    """The part that a name stands for: "val" for "Valid" or "instances_val2017", and none for "valves"."""
-    words = [word for word in re.findall(r"[^\W\d_]+", name.lower()) if word not in _FILLERS]
-    return _PARTS.get(words[0]) if len(words) == 1 else None
+    """The part that a name stands for: "val" for "Valid" or "instances_val2017"; none for "test tube"."""
+    part, rest = _divide(name)
+    return None if rest else part
 
 
-def choose_split(names: Iterable[str], split: str) -> list[str]:
-    """Those names that make up a split, or none if no name is that of a part."""
-    parts = {name: part for name in names if (part := part_of(name))}
-    present = set(parts.values())
-    val_is_trained_on = "trainval" in present and "train" not in present
-    for wanted in SPLITS["test" if split == "val" and val_is_trained_on else split]:
-        if wanted in present:
-            return [name for name, part in parts.items() if part == wanted]
-    if parts:
-        raise ValueError(
-            f"it has no {split} split, only {', '.join(parts)}; to use one of those, give its own path"
-        )
-    return []
+def part_mentioned(name: str) -> str | None:
+    """As `part_of`, whatever else the name says."""
+    return _divide(name)[0]
 
 
-def split_files(files: Iterable[Path], split: str) -> list[Path]:
-    """The files of a split. Exports often leave an empty file for a part that they lack."""
-    parts = [file for file in files if part_of(file.stem)]
-    filled = [file for file in parts if file.stat().st_size] or parts
-    chosen = choose_split((file.stem for file in filled), split)
-    return [file for file in filled if file.stem in chosen]
+def parts_among(names: Iterable[str]) -> dict[str, str]:
+    """The part of each name that has one. Among other names, "birds_train" has if there is a "birds_test"."""
+    families: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    for name in names:
+        part, rest = _divide(name)
+        if part:
+            families[rest][name] = part
+    plain = families.pop((), {})
+    whole = (family for family in families.values() if len(set(family.values())) > 1)
+    others = {name: part for family in whole for name, part in family.items()}
+    return {name: part for name, part in others.items() if part not in plain.values()} | plain
 
 
-def split_folders(folder: Path, split: str) -> list[Path]:
-    """The folders of a split, or none if `folder` is not divided so."""
-    names = [entry.name for entry in visible_entries(folder) if entry.is_dir()]
-    if set(map(part_of, names)) == {"train", None}:  # as in bus/, car/ and train/
+def are_splits(names: Sequence[str]) -> bool:
+    """Whether these are a set's parts, unlike bus, car and train, or valid and invalid."""
+    parts = parts_among(names)
+    return len(set(parts.values())) > 1 or 0 < len(parts) == len(names)
+
+
+class Split:
+    """The split that a reader is asked for. It chooses among a set's parts, and remembers its choice."""
+
+    def __init__(self, wanted: str, exact: bool = False) -> None:
+        if wanted not in SPLITS:
+            raise unknown("split", wanted, SPLITS)
+        self.wanted, self.exact = wanted, exact
+        self._chosen: list[str] = []
+
+    def name(self, source: Path) -> str | None:
+        """The choice as the set spells it, once `source` has been read. None if it offered no choice."""
+        if self.exact and not self._chosen and part_mentioned(source.resolve().name) != self.wanted:
+            raise ValueError(f"{source}: it has no {self.wanted} split; it is not divided into any")
+        return ", ".join(self._chosen) or None
+
+    def choose(self, names: Iterable[str]) -> list[str]:
+        """Those names that make up the split, or none if no name is that of a part."""
+        parts = parts_among(names)
+        present, serving = set(parts.values()), SPLITS[self.wanted]
+        if self.wanted != "train" and self.exact:
+            serving = serving[:1]
+        elif self.wanted == "val" and "trainval" in present and "train" not in present:
+            serving = SPLITS["test"]  # as val was trained on
+        for wanted in serving:
+            if wanted in present:
+                chosen = [name for name, part in parts.items() if part == wanted]
+                self._chosen = self._chosen or chosen
+                return chosen
+        if parts:
+            raise ValueError(
+                f"it has no {self.wanted} split, only {', '.join(parts)}; "
+                "to use one of those, ask for it or give its own path"
+            )
         return []
-    return [folder / name for name in choose_split(names, split)]
+
+    def files(self, files: Iterable[Path]) -> list[Path]:
+        """The split's files. Exports often leave an empty file for a part that they lack."""
+        files = list(files)
+        named = parts_among(file.stem for file in files)
+        parts = [file for file in files if file.stem in named]
+        filled = [file for file in parts if file.stat().st_size] or parts
+        chosen = self.choose(file.stem for file in filled)
+        return [file for file in filled if file.stem in chosen]
+
+    def folders(self, folder: Path) -> list[Path]:
+        """The split's folders, or none if `folder` is not divided so."""
+        names = [entry.name for entry in visible_entries(folder) if entry.is_dir()]
+        return [folder / name for name in self.choose(names)] if are_splits(names) else []

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from fernery.datasets.box_list import BoxList
-from fernery.datasets.splits import split_files, split_folders
+from fernery.datasets.splits import Split
 from fernery.errors import naming
 from fernery.io.csv_tables import check_length, read_lines
 from fernery.io.folders import find_entry, find_files, find_images, is_image, visible_entries
@@ -29,13 +29,13 @@ def is_image_set(file: Path) -> bool:
     return file.absolute().parent.parent.name.lower() == "imagesets"
 
 
-def read_folder(folder: Path, listed: BoxList, split: str) -> None:
+def read_folder(folder: Path, listed: BoxList, split: Split) -> None:
     """The images of a split, where ImageSets/Main or the names of folders give any, and otherwise all."""
     root = folder.absolute().parent if folder.name.lower() == "annotations" else folder
     main, place = PathFinder().find("ImageSets/Main", root), _annotations(folder)
     with naming(folder):
-        lists = split_files(visible_entries(main), split) if main else []
-        parts = [] if lists else split_folders(place, split) or [place]
+        lists = split.files(visible_entries(main)) if main else []
+        parts = [] if lists else split.folders(place) or [place]
     for file in lists:
         read_image_set(file, listed)
     if parts:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fernery.datasets.box_list import BoxList
-from fernery.datasets.splits import choose_split, part_of, split_files, split_folders
+from fernery.datasets.splits import Split, part_of
 from fernery.errors import naming
 from fernery.io.csv_tables import MAX_SETTINGS_BYTES, read_lines, read_text
 from fernery.io.decoding import upright_size
@@ -23,24 +23,24 @@ def is_folder(folder: Path) -> bool:
     return any(_label_file(image, finder) for image in find_images(folder))
 
 
-def read_folder(folder: Path, listed: BoxList, split: str) -> None:
+def read_folder(folder: Path, listed: BoxList, split: Split) -> None:
     """The images of a split, where folders or lists such as train.txt give any, and otherwise all."""
     place = find_entry(folder, "images") or folder
     entries = [entry for entry in visible_entries(folder) if part_of(entry.stem)]
     pictures = {entry.stem for entry in entries if is_image(entry)}
     lists = [entry for entry in entries if entry.suffix.lower() == ".txt" and entry.stem not in pictures]
     with naming(folder):
-        parts = split_folders(place, split) or (split_files(lists, split) if len(lists) > 1 else [place])
+        parts = split.folders(place) or (split.files(lists) if len(lists) > 1 else [place])
         images = _images(parts, [folder], PathFinder())
     files = _label_files(images, folder)
     _read(files, _find_description(folder, next(filter(None, files.values())).parent), listed)
 
 
-def read_description(file: Path, listed: BoxList, split: str) -> None:
+def read_description(file: Path, listed: BoxList, split: Split) -> None:
     """The split that a data.yaml gives, or all the images beside it if it gives none."""
     content, finder = _load(file), PathFinder()
     with naming(file):
-        keys = choose_split((key for key, value in content.items() if value), split)
+        keys = split.choose(key for key, value in content.items() if value)
         entries = [entry for key in keys for entry in _paths(content, key)] or ["."]
         roots = [
             *filter(None, (finder.find(text, file.parent) for text in _paths(content, "path"))),
