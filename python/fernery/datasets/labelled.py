@@ -63,9 +63,9 @@ def _read_folder(root: Path) -> LabelledImages:
     classes = {entry.name: [str(path) for path in find_images(entry)] for entry in entries if entry.is_dir()}
     loose = [entry for entry in entries if is_image(entry) and not entry.is_dir()]
     if not any(classes.values()):
-        found = "its images are not in folders" if loose else "it holds no images"
+        cause = "its images are not in folders" if loose else "it holds no images"
         raise ValueError(
-            f"{root}: {found}; give a folder with a folder for each class, or a CSV of image,label"
+            f"{root}: {cause}; give a folder with a folder for each class, or a CSV of image,label"
         )
     if loose:
         more = f", like {len(loose) - 1} more beside it" if len(loose) > 1 else ""

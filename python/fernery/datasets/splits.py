@@ -9,7 +9,11 @@ from fernery.errors import unknown
 from fernery.io.folders import visible_entries
 
 # The parts that serve each split, best first.
-SPLITS = {"train": ("train", "trainval"), "val": ("val", "test"), "test": ("test", "val")}
+SPLITS: dict[str, tuple[str, ...]] = {
+    "train": ("train", "trainval"),
+    "val": ("val", "test"),
+    "test": ("test", "val"),
+}
 
 PART_WORDS = {part: part for parts in SPLITS.values() for part in parts} | {
     "training": "train",
