@@ -21,6 +21,11 @@ from fernery.io.orientation import EXIF_TAG, swaps_axes, turn_pixels
 
 FilePath = str | os.PathLike[str]
 
+RAW_SUFFIXES = frozenset(
+    {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos", ".mrw"}
+    | {".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"}
+)
+
 _JPEG, _PNG = b"\xff\xd8\xff", b"\x89PNG"
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _ALWAYS_8_BIT = (_JPEG, b"BM", b"GIF8", b"RIFF")

@@ -1,15 +1,30 @@
-"""Finding images in folders, and telling videos from them."""
+"""Finding pictures and videos in folders."""
 
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from fernery.io.decoding import RAW_SUFFIXES
 from fernery.io.images import IMAGE_SUFFIXES
 
-VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"})
+
+def _suffixes(names: str) -> frozenset[str]:
+    return frozenset(f".{name}" for name in names.split())
+
+
+VIDEO_SUFFIXES = _suffixes(
+    "264 265 3g2 3gp asf avi dav divx dv f4v flv h264 h265 hevc m1v m2t m2ts m2v m4v mjpeg mjpg mkv mod mov "
+    "mp4 mpe mpeg mpg mts mxf ogv qt tod ts vob webm wmv y4m"
+)
 
 # Pictures that we cannot decode. They are listed all the same, so that each is named and none is dropped.
-_UNSUPPORTED = frozenset({".avif", ".czi", ".dcm", ".dng", ".exr", ".heic", ".heif", ".jp2", ".jxl", ".nd2"})
+_UNSUPPORTED = RAW_SUFFIXES | _suffixes(
+    "avif cine czi dcm dds dicom dm3 dm4 dpx exr fit fits fts hdr heic heif hif ico ims j2c j2k jp2 jpf jpx "
+    "jxl jxr lif mha mrc mrxs nd2 nii nrrd oib oif oir pam pcx pfm psb psd qoi ras sgi tga vsi wdp xcf zvi"
+)
+
+# Source code has these too: TypeScript, and modules of Go and Fortran.
+_ALSO_TEXT = _suffixes("mod mts ts")
 
 
 def is_image(path: str | os.PathLike[str]) -> bool:
@@ -43,6 +58,18 @@ def find_files(folder: str | os.PathLike[str]) -> Iterator[Path]:
 def find_images(folder: str | os.PathLike[str]) -> Iterator[Path]:
     """The image files in a folder and below it, by name, with suffixes in any letter case."""
     return filter(is_image, find_files(folder))
+
+
+def find_media(folder: str | os.PathLike[str]) -> Iterator[Path]:
+    """The pictures and videos in a folder and below it, by name, whether or not they can be decoded."""
+    return (path for path in find_files(folder) if is_image(path) or (is_video(path) and not _is_code(path)))
+
+
+def _is_code(path: Path) -> bool:
+    if path.suffix.lower() not in _ALSO_TEXT or not os.access(path, os.R_OK) or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"\0" not in file.read(512)
 
 
 def _walk(folder: str, above: tuple[str, ...]) -> Iterator[Path]:

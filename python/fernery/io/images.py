@@ -24,7 +24,8 @@ Result = TypeVar("Result")
 
 IMAGE_SUFFIXES = frozenset(
     {".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm"}
-    | {".tif", ".tiff", ".webp"}
+    | {".apng", ".dib", ".jif", ".mpo", ".webp"}
+    | {".btf", ".lsm", ".ndpi", ".qptiff", ".scn", ".stk", ".svs", ".tf2", ".tf8", ".tif", ".tiff"}
 )
 
 
