@@ -16,7 +16,7 @@ import numpy as np
 
 import fernery
 from fernery._core import Execution, PixelRange, available_threads
-from fernery._core.pyramid_classifier import CUES, Describer, PyramidClassifier
+from fernery._core.paper_classifier import CUES, Describer, PaperClassifier
 from fernery.boxes import box_iou
 from fernery.classify.paper.examples import DescribedSet, cue_codes
 from fernery.classify.paper.recipe import PyramidSettings, fit_learner
@@ -59,7 +59,7 @@ class Split:
         cues["cues"] = cue_codes(settings.cues)
         regions = self.regions(settings.roi_neighbours) if settings.roi else None
         training = replace(self.training, cues=cues)
-        return PyramidClassifier(
+        return PaperClassifier(
             fit_learner(training, self.labels, self.labels.max() + 1, regions, settings, THREADS, 0)
         )
 

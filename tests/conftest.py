@@ -1,6 +1,8 @@
+import importlib.util
 import os
 import shutil
 import subprocess
+import sys
 import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,9 +44,12 @@ def data():
 def simd_level(request):
     """Runs a test once at each level that the processor has."""
     before = _core.simd_level()
-    _core.set_simd_level(request.param)
+    modules = [_core, request.getfixturevalue("hooks")] if "hooks" in request.fixturenames else [_core]
+    for module in modules:
+        module.set_simd_level(request.param)
     yield request.param
-    _core.set_simd_level(before)
+    for module in modules:
+        module.set_simd_level(before)
 
 
 @dataclass
@@ -84,19 +89,20 @@ def cmake(*arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def configure(source, folder, *options):
+    cache = ["-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"] if shutil.which("ccache") else []
+    cmake("-S", source, "-B", folder, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release", *cache, *options)
+
+
 @pytest.fixture(scope="session")
 def native_build():
     """Installs the C++ library, built without Python, and configures cpp/examples against it."""
     # The library's folder lies as deep as the wheel's in CI, so that a compiler cache can serve both.
     folder, library = ROOT / "build" / "native", ROOT / "build-native"
-    options = ["-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release"]
-    if shutil.which("ccache"):
-        options.append("-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")
-    cmake("-S", ROOT, "-B", library, "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON", *options)
+    configure(ROOT, library, "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON")
     cmake("--build", library, "--parallel", _core.available_threads())
     cmake("--install", library, "--prefix", folder / "installed")
-    prefix = f"-DCMAKE_PREFIX_PATH={folder / 'installed'}"
-    cmake("-S", ROOT / "cpp" / "examples", "-B", folder / "examples", prefix, *options)
+    configure(ROOT / "cpp" / "examples", folder / "examples", f"-DCMAKE_PREFIX_PATH={folder / 'installed'}")
     return folder
 
 
@@ -112,3 +118,18 @@ def native(native_build):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def hooks(request):
+    """The module of tests/hooks: from a build with FERNERY_TEST_HOOKS, or else built on the C++ library."""
+    if importlib.util.find_spec("fernery._hooks"):
+        return importlib.import_module("fernery._hooks")
+    import pybind11
+
+    native = request.getfixturevalue("native_build")
+    packages = f"-DCMAKE_PREFIX_PATH={native / 'installed'};{pybind11.get_cmake_dir()}"
+    configure(ROOT / "tests" / "hooks", native / "hooks", packages, f"-DPython_EXECUTABLE={sys.executable}")
+    cmake("--build", native / "hooks", "--parallel", _core.available_threads())
+    sys.path.append(str(native / "hooks"))
+    return importlib.import_module("_hooks")

@@ -1,8 +1,8 @@
 #include "fernery/tasks/classify.hpp"
 
 #include "descriptions.hpp"
-#include "fernery/tasks/regions.hpp"
-#include "fernery/tasks/zooms.hpp"
+#include "tasks/classify/regions.hpp"
+#include "tasks/classify/zooms.hpp"
 
 namespace fernery::bindings {
 namespace {
@@ -59,7 +59,7 @@ FERNERY_BIND(classify) {
   });
   module.def("zoom_windows", [] {
     std::vector<Box> boxes;
-    for (const Window& window : zoom_windows()) boxes.push_back(window.box);
+    for (const RelativeWindow& window : zoom_windows()) boxes.push_back(window.box);
     return boxes;
   });
 }

@@ -129,9 +129,6 @@ void bind_images(py::module_& module) {
   module.def("resample", [](const ImageView& image, const Box& region, int width, int height) {
     return to_arrays(without_gil([&] { return resample(image, region, width, height); }));
   });
-  module.def("smooth", [](const ImageView& image, float sigma) {
-    return to_array(without_gil([&] { return smooth(to_grey(to_planes(image)), sigma); }));
-  });
   module.attr("MAX_IMAGE_PIXELS") = kMaxImagePixels;
   module.attr("MAX_IMAGE_SIDE") = kMaxImageSide;
   module.attr("MAX_IMAGE_CHANNELS") = kMaxImageChannels;

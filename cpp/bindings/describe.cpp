@@ -60,7 +60,7 @@ py::tuple encode(const FisherEncoder& self, const Array<uint8_t>& rows, const Ar
 
 py::tuple describe(const ImageDescriber& self, const ImageView& image, const PixelRange& range,
                    const Array<float>& rows) {
-  const std::vector<Window> windows = windows_of(rows);
+  const std::vector<RelativeWindow> windows = windows_of(rows);
   return to_arrays(without_gil([&] { return self.pool(self.words(image, range.scaling(image)), windows); }));
 }
 

@@ -26,10 +26,10 @@ inline py::tuple to_arrays(Descriptions described) {
 }
 
 /// From rows of (x0, y0, x1, y1), with or without an angle.
-inline std::vector<Window> windows_of(const Array<float>& rows) {
+inline std::vector<RelativeWindow> windows_of(const Array<float>& rows) {
   require(rows.ndim() == 2 && (rows.shape(1) == 4 || rows.shape(1) == 5),
           "windows must be rows of 4 or 5 numbers");
-  std::vector<Window> windows;
+  std::vector<RelativeWindow> windows;
   for (py::ssize_t i = 0; i < rows.shape(0); ++i) {
     const float* row = rows.data(i);
     windows.push_back({{row[0], row[1], row[2], row[3]}, rows.shape(1) == 5 ? row[4] : 0});

@@ -1,5 +1,5 @@
 #include "convert.hpp"
-#include "fernery/tasks/detector_draft.hpp"
+#include "tasks/detect/draft.hpp"
 
 using namespace fernery;
 using namespace fernery::bindings;

@@ -25,8 +25,7 @@ void bind_settings(py::module_& module) {
   py::class_<TableTests>(module, "TableTests")
       .def(py::init<>())
       .def_readwrite("nonzeros", &TableTests::nonzeros)
-      .def_readwrite("groups", &TableTests::groups)
-      .def_readwrite("standardize", &TableTests::standardize);
+      .def_readwrite("groups", &TableTests::groups);
   py::class_<TreeSettings>(module, "TreeSettings")
       .def(py::init<>())
       .def_readwrite("max_depth", &TreeSettings::max_depth)
@@ -45,7 +44,6 @@ void bind_settings(py::module_& module) {
       .def_readwrite("tree", &ForestSettings::tree)
       .def_readwrite("bootstrap", &ForestSettings::bootstrap)
       .def_readwrite("sample_share", &ForestSettings::sample_share)
-      .def_readwrite("draw_by_weight", &ForestSettings::draw_by_weight)
       .def_readwrite("balance_samples", &ForestSettings::balance_samples)
       .def_readwrite("fill", &ForestSettings::fill)
       .def_readwrite("seed", &ForestSettings::seed);

@@ -1,6 +1,5 @@
 #include "fernery/tasks/planar.hpp"
 
-#include "../src/tasks/planar/kernel_calls.hpp"
 #include "convert.hpp"
 
 using namespace fernery;
@@ -40,17 +39,4 @@ FERNERY_BIND(planar) {
       .def("locate", &locate)
       .def("size", [](const PlanarTarget& self) { return std::pair(self.width(), self.height()); })
       .def("keypoints", [](const PlanarTarget& self) { return to_rows(self.keypoints()); });
-  module.def("patch_sums", &planar::calls::patch_sums);
-  module.def("find_keypoints", [](const ImageView& image, float area) {
-    require(area >= 1, "the area must be at least 1");
-    Grey grey;
-    to_grey_bytes(image, {}, grey);
-    std::vector<Keypoint> keypoints = find_keypoints(grey, area);
-    orient_keypoints(grey, keypoints);
-    Plane<uint8_t> patches;
-    sample_keypoints(grey, keypoints, patches);
-    std::vector<float> values;
-    for (const auto& [x, y, cos, sin] : keypoints) values.insert(values.end(), {x, y, cos, sin});
-    return py::make_tuple(to_array(std::move(values)), to_array(patches));
-  });
 }

@@ -1,7 +1,7 @@
 // The parts of the segmenter that its training recipes drive.
 #include "convert.hpp"
-#include "fernery/tasks/segment/cascade.hpp"
-#include "fernery/tasks/segment/patch_forest.hpp"
+#include "tasks/segment/cascade.hpp"
+#include "tasks/segment/patch_forest.hpp"
 
 using namespace fernery;
 using namespace fernery::bindings;
@@ -11,7 +11,7 @@ namespace {
 
 using Corners = std::array<int, 4>;
 
-Region region_of(const Corners& corners) { return {corners[0], corners[1], corners[2], corners[3]}; }
+IntBox region_of(const Corners& corners) { return {corners[0], corners[1], corners[2], corners[3]}; }
 
 // The rows of an array, each as a struct of its values.
 template <class Row, class T>
@@ -103,8 +103,8 @@ py::array respond(const Scene& scene, const Array<int16_t>& tests, const Array<i
 
 Lattice classify(const Scene& scene, const Stage& stage, int step_log2, const Array<int8_t>& folds,
                  const std::optional<Corners>& wanted) {
-  const Region bounds = scene.bounds();
-  const Region region = wanted ? region_of(*wanted).widened(0, bounds.x1, bounds.y1) : bounds;
+  const IntBox bounds = scene.bounds();
+  const IntBox region = wanted ? region_of(*wanted).widened(0, bounds.x1, bounds.y1) : bounds;
   return without_gil([&] { return scene.classify(stage, step_log2, region, {span_of(folds)}, {1}); });
 }
 

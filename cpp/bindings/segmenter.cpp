@@ -1,7 +1,8 @@
 #include "fernery/tasks/segmenter.hpp"
 
 #include "convert.hpp"
-#include "fernery/tasks/segment/cascade.hpp"
+#include "tasks/segment/cascade.hpp"
+#include "tasks/segment/channel_scales.hpp"
 
 using namespace fernery;
 using namespace fernery::bindings;
@@ -23,7 +24,7 @@ py::array predict_proba(const Segmenter& self, const ImageView& image, const Exe
 }
 
 py::array channel_scalings(const Archive& archive, const ImageView& image) {
-  const ChannelScales scales(archive);
+  const segment::ChannelScales scales(archive);
   const std::vector<Scaling> scalings =
       without_gil([&] { return scales.after(scales.range().scaling(image)); });
   return Array<float>({scales.channels(), 2}, &scalings[0].gain);

@@ -1,17 +1,11 @@
 #include "fernery/tasks/track.hpp"
 
-#include "../src/tasks/track/kernel_calls.hpp"
 #include "convert.hpp"
 
 using namespace fernery;
 using namespace fernery::bindings;
 
 FERNERY_BIND(track) {
-  module.def("correlate_cells", &track::calls::correlate_cells);
-  module.def("add_cells", &track::calls::add_cells);
-  module.def("cell_energies", &track::calls::cell_energies);
-  module.def("centre_cells", &track::calls::centre_cells);
-  module.def("sum_votes", &track::calls::sum_votes);
   py::class_<TrackerSettings>(module, "TrackerSettings")
       .def(py::init<>())
       .def_readwrite("lost_below", &TrackerSettings::lost_below)

@@ -8,7 +8,8 @@ from sklearn.svm import SVC
 
 import fernery
 from fernery._core import Archive, Execution, ModelError, PixelRange
-from fernery._core.pyramid_classifier import Describer, PyramidClassifier
+from fernery._core.classify import Classifier
+from fernery._core.paper_classifier import Describer, PaperClassifier
 from fernery.classify.paper.examples import DescribedSet
 from fernery.classify.paper.recipe import PyramidSettings, find_regions, fit_learner, train
 from fernery.features.pyramids import phog
@@ -45,9 +46,16 @@ def mean_iou(a, b):
     return (shared / ((a[:, 2:] - a[:, :2]).prod(1) + (b[:, 2:] - b[:, :2]).prod(1) - shared)).mean()
 
 
-def classify_all(archive, images):
-    model = PyramidClassifier(archive)
-    return map(np.array, zip(*(model.classify(image, RANGE) for image in images), strict=True))
+def classify_all(section, images, classes=3):
+    """(labels, probabilities, boxes) from a learner's section of a model."""
+    archive = Archive()
+    archive.put_text("kind", "classifier")
+    archive.put_text("method", "pyramid")
+    archive.put_texts("classes", map(str, range(classes)))
+    archive.put_section("pyramid", section)
+    RANGE.write(archive, "range")
+    probabilities, boxes = map(np.array, zip(*map(Classifier(archive).classify, images), strict=True))
+    return probabilities.argmax(axis=1), probabilities, boxes
 
 
 @pytest.mark.parametrize("learner", ["ferns", "forest", "svm"])
@@ -73,9 +81,9 @@ def test_the_whole_recipe_runs_on_two_classes_of_three_and_any_image():
     archive, regions, held_out = train(images, labels, 2, None, RANGE, PyramidSettings(), 2, 0)
     assert regions.shape == (6, 4)
     assert held_out.shape == (6,)
-    assert np.array_equal(next(classify_all(archive, images)), labels)
+    assert np.array_equal(next(classify_all(archive, images, 2)), labels)
     odd = [np.zeros(shape, np.uint8) for shape in [(1, 1), (193, 16, 2), (3, 5000, 7)]]
-    for image, (x0, y0, x1, y1) in zip(odd, list(classify_all(archive, odd))[2], strict=True):
+    for image, (x0, y0, x1, y1) in zip(odd, list(classify_all(archive, odd, 2))[2], strict=True):
         assert 0 <= x0 < x1 <= image.shape[1]
         assert 0 <= y0 < y1 <= image.shape[0]
 
@@ -107,7 +115,7 @@ def test_held_out_labels_are_at_chance_when_labels_mean_nothing(changes):
         describer.pool(describer.describe(image, RANGE, 0), [window * [1.5, 230 / 150, 1.5, 230 / 150]])[0]
         for image, window in zip(images, windows, strict=True)
     ]
-    assert (PyramidClassifier(archive).scores(np.array(seen)).argmax(1) == labels).mean() > 0.9
+    assert (PaperClassifier(archive).scores(np.array(seen)).argmax(1) == labels).mean() > 0.9
     assert (held_out == labels).mean() < 0.45
 
 
@@ -139,7 +147,7 @@ def test_turning_an_image_turns_its_edges():
 def test_the_core_gives_scikit_learns_svm_scores(simd_level):
     labels = np.arange(12) % 3
     described = DescribedSet.of(scenes(labels)[0], RANGE, QUICK.cues, False, 1, 0)
-    model = PyramidClassifier(fit_learner(described, labels, 3, None, replace(QUICK, learner="svm"), 1, 0))
+    model = PaperClassifier(fit_learner(described, labels, 3, None, replace(QUICK, learner="svm"), 1, 0))
     kernel = pyramid_kernel(
         described.table(described.whole_images(), False) * Describer(described.cues).weights
     )
@@ -195,7 +203,7 @@ def test_a_damaged_model_is_refused(svm_with_ferns, name, damage):
     archive = svm_with_ferns.copy()
     archive[name] = damage(archive[name])
     with pytest.raises(ModelError):
-        PyramidClassifier(archive)
+        PaperClassifier(archive)
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,8 @@ def test_a_region_that_is_no_rectangle_is_refused(region):
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (3, 2, 3), (19, 67, 3), (40, 33, 2)])
 @pytest.mark.parametrize("sigma", [0.4, 1, 5.5])
-def test_smooth_is_a_gaussian_on_the_brightness(simd_level, shape, sigma):
+def test_smooth_is_a_gaussian_on_the_brightness(hooks, simd_level, shape, sigma):
     image = noise(shape)
     grey = image @ [0.299, 0.587, 0.114] if shape[2] == 3 else image.mean(axis=2)
     expected = ndimage.gaussian_filter(grey, sigma, mode="nearest", radius=int(np.ceil(3 * sigma)))
-    np.testing.assert_allclose(_core.smooth(image, sigma), expected, atol=2e-3)
+    np.testing.assert_allclose(hooks.smooth(image, sigma), expected, atol=2e-3)

@@ -34,14 +34,14 @@ def draft_of(method, columns, rows, levels_per_octave=8):
     return Draft(archive)
 
 
-def test_channels_match_their_formula(simd_level):
+def test_channels_match_their_formula(hooks, simd_level):
     image = ndimage.zoom(np.random.default_rng(0).integers(0, 256, (26, 45, 3), np.uint8), (4, 4, 1), order=1)
     draft = draft_of("boosted", 45, 26, levels_per_octave=1)
     # Seeds draw the scale of the channels, which is never finer than the image's own.
     windows = [draft.native.cut(image, 0, [(4, 4, 176, 100)], seed)[0] for seed in range(6)]
 
     luv = ndimage.convolve(
-        np.dstack(_core.gradients.luv(image)),
+        np.dstack(hooks.luv(image)),
         np.outer([1, 2, 1], [1, 2, 1])[..., None] / 16,
         mode="nearest",
     )

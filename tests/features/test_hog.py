@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from features.formulas import naive_gradient
-from fernery import _core
 from fernery.features import hog
 
 pytestmark = pytest.mark.usefixtures("simd_level")
@@ -46,7 +45,9 @@ def test_an_image_smaller_than_a_cell_has_no_cells():
     assert hog(np.zeros((5, 20), np.uint8), 8).shape == (0, 2, 31)
 
 
-def test_luv_matches_its_formula():
+def test_luv_matches_its_formula(
+    hooks,
+):
     image = noise(31, 37, 3) ** 2 / 255
     v = image / 255.0
     linear = np.where(v > 0.04045, ((v + 0.055) / 1.055) ** 2.4, v / 12.92)
@@ -60,4 +61,4 @@ def test_luv_matches_its_formula():
         13 * lightness * factor * (xyz[..., axis] / (xyz @ [1, 15, 3]) - white[axis] / (white @ [1, 15, 3]))
         for axis, factor in enumerate([4, 9])
     )
-    np.testing.assert_allclose(_core.gradients.luv(image), [lightness, u, v], atol=0.2)
+    np.testing.assert_allclose(hooks.luv(image), [lightness, u, v], atol=0.2)

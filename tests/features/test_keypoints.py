@@ -2,14 +2,12 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from fernery import _core
-
 
 @pytest.fixture
-def found(simd_level):
+def found(hooks, simd_level):
     noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(61, 139)), 1.5)
     image = np.uint8(np.clip(128 + 200 * noise, 0, 255))
-    keypoints, patches = _core.planar.find_keypoints(image, 150)
+    keypoints, patches = hooks.planar.find_keypoints(image, 150)
     return np.int64(image), keypoints.reshape(-1, 4), patches.T.reshape(-1, 16, 16)
 
 

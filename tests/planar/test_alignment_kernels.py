@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
 
-from fernery._core import planar
-
 
 @pytest.mark.parametrize(("x", "y"), [(0, 0), (3.25, 7.6), (23.9, 13.9)])
-def test_patch_sums_match_naive_formulas(simd_level, x, y):
+def test_patch_sums_match_naive_formulas(hooks, simd_level, x, y):
     random = np.random.default_rng(0)
     samples, image = random.uniform(0, 255, (18, 18)), random.integers(0, 256, (30, 40), np.uint8)
     values, down, across = (part[1:-1, 1:-1].ravel() for part in (samples, *np.gradient(samples)))
@@ -18,4 +16,6 @@ def test_patch_sums_match_naive_formulas(simd_level, x, y):
     )
     own = [across @ across, across @ down, down @ down, deviation]
     products = [window @ values, window @ across, window @ down, 16 * window.std()]
-    assert planar.patch_sums(samples.ravel().tolist(), image, x, y) == pytest.approx(own + products, rel=1e-3)
+    assert hooks.planar.patch_sums(samples.ravel().tolist(), image, x, y) == pytest.approx(
+        own + products, rel=1e-3
+    )

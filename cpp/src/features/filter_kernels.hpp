@@ -24,7 +24,7 @@ FERNERY_KERNEL(void split_chromaticity(float* red, float* green, float* blue, in
 /// One row of the half-size plane, from the upper of the two rows that it covers.
 FERNERY_KERNEL(void halve_cells(const int16_t* cells, ptrdiff_t stride, int width, int16_t* halved));
 FERNERY_KERNEL(void blur_cells(const int16_t* cells, ptrdiff_t stride, int width, int16_t* blurred));
-/// Given the row of Filter::blurred, writes the same row of each later Filter, `plane_size` apart.
+/// Given the row of FilterPlane::blurred, writes the same row of each later FilterPlane, `plane_size` apart.
 FERNERY_KERNEL(void filter_cells(const int16_t* cells, int16_t* blurred, ptrdiff_t stride,
                                  ptrdiff_t plane_size, int width));
 FERNERY_KERNEL(void gradient_cells(const int16_t* cells, ptrdiff_t stride, int width, int16_t* roots));

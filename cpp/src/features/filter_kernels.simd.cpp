@@ -1,5 +1,7 @@
 #include "features/filter_kernels.hpp"
 
+#include "features/opponent_colours.hpp"
+
 #include "core/vector.hpp"
 
 FERNERY_SIMD_BEGIN
@@ -26,7 +28,7 @@ FERNERY_INLINE void store_shorts(int16_t* to, Ints v) {
 }
 FERNERY_INLINE Shorts mean(Shorts a, Shorts b) { return (a + b) >> 1; }
 
-constexpr int kFilters = static_cast<int>(Filter::count);
+constexpr int kFilters = static_cast<int>(FilterPlane::count);
 
 template <int Odd>
 FERNERY_INLINE void filter_half(const int16_t* cells, const int16_t* blurred, ptrdiff_t stride,
@@ -43,7 +45,7 @@ FERNERY_INLINE void filter_half(const int16_t* cells, const int16_t* blurred, pt
   const Floats gap = sqrt((xx - yy) * (xx - yy) + xy2 * xy2);
   const Floats square = gx * gx + gy * gy, root = kRootGain * sqrt(sqrt(square)), share = root / (square + 1);
   const Floats cosine = (gx * gx - gy * gy) * share, sine = 2 * gx * gy * share;
-  Floats* next = out + 1;  // in the order of Filter
+  Floats* next = out + 1;  // in the order of FilterPlane
   *next++ = limited(xx + yy + gap);
   *next++ = limited(xx + yy - gap);
   *next++ = root;
@@ -132,13 +134,14 @@ void store_cells(const float* values, int width, int16_t* cells) {
 }
 
 void split_chromaticity(float* red, float* green, float* blue, int width) {
-  constexpr float kDark = 96;  // keeps the noise of dark pixels from looking like colour
+  constexpr float kWeight = 384, kDarkness = 96;
   for (int x = 0; x < width; x += kLanes) {
     const Floats r = load(red + x), g = load(green + x), b = load(blue + x);
-    const Floats gain = 384.F / (abs(r) + abs(g) + abs(b) + kDark);
+    const auto [red_green, yellow_blue] =
+        chromaticities(r, g, b, abs(r) + abs(g) + abs(b), kWeight, kDarkness);
     store(red + x, 0.299F * r + 0.587F * g + 0.114F * b);
-    store(green + x, (r - g) * gain);
-    store(blue + x, (0.5F * (r + g) - b) * gain);
+    store(green + x, red_green);
+    store(blue + x, yellow_blue);
   }
 }
 

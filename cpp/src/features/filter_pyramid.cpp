@@ -13,7 +13,7 @@ constexpr int kCellsInVector = kVectorBytes / sizeof(int16_t);
 constexpr int kSlack = 8 * kBoxRun + kCellsInVector;
 // Past this, more channels add their values but no gradient, so a spectral cube takes half the memory.
 constexpr int kMaxChannelGradients = 8;
-constexpr int kFilters = static_cast<int>(Filter::count);
+constexpr int kFilters = static_cast<int>(FilterPlane::count);
 constexpr int kRowsInBand = 64;
 
 int added_planes(int channels) {

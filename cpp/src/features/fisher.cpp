@@ -47,7 +47,7 @@ WordLists FisherEncoder::assign(const LocalDescriptors& descriptors, float aspec
   return lists;
 }
 
-float FisherEncoder::pool(const WordLists& lists, const Window& window, Pooling pooling,
+float FisherEncoder::pool(const WordLists& lists, const RelativeWindow& window, Pooling pooling,
                           uint8_t* bytes) const {
   require(pooling.cells >= 1 && pooling.cells <= Pooling::kMaxCells, "cells must be from 1 to ",
           Pooling::kMaxCells, ", not ", pooling.cells);

@@ -14,7 +14,7 @@ struct WordShapes {
 FERNERY_KERNEL(void rescale_to_bytes(const int32_t* products, int rows, Span<const float> scales,
                                      const float* offsets, uint8_t* bytes));
 /// Writes the Fisher vector and returns its squared norm.
-FERNERY_KERNEL(int64_t pool_fisher(const WordLists& lists, const Window& window, Pooling pooling,
+FERNERY_KERNEL(int64_t pool_fisher(const WordLists& lists, const RelativeWindow& window, Pooling pooling,
                                    WordShapes words, uint8_t* bytes));
 
 }  // namespace fernery

@@ -16,7 +16,7 @@ struct Shares {
   Buffer<int32_t> cells;      // the upper left of the four
 };
 
-Shares share_points(const WordLists& lists, const Window& window, Pooling pooling) {
+Shares share_points(const WordLists& lists, const RelativeWindow& window, Pooling pooling) {
   const size_t count = lists.x.size();
   Shares shares = {Buffer<float>(count), Buffer<float>(count), Buffer<float>(count), Buffer<int32_t>(count)};
   const Box& box = window.box;
@@ -138,7 +138,7 @@ void rescale_to_bytes(const int32_t* products, int rows, Span<const float> scale
   }
 }
 
-int64_t pool_fisher(const WordLists& lists, const Window& window, Pooling pooling, WordShapes words,
+int64_t pool_fisher(const WordLists& lists, const RelativeWindow& window, Pooling pooling, WordShapes words,
                     uint8_t* bytes) {
   const Shares shares = share_points(lists, window, pooling);
   const int cells = pooling.cells * pooling.cells;

@@ -31,11 +31,11 @@ ImageWords ImageDescriber::words(const ImageView& image, Scaling scaling) const 
   return words;
 }
 
-Descriptions ImageDescriber::pool(const ImageWords& words, Span<const Window> windows) const {
+Descriptions ImageDescriber::pool(const ImageWords& words, Span<const RelativeWindow> windows) const {
   Descriptions described(windows.size(), parts_);
   uint8_t* bytes = described.bytes.data();
   float* scale = described.scales.data();
-  for (const Window& window : windows) {
+  for (const RelativeWindow& window : windows) {
     for (size_t cue = 0; cue < encoders_.size(); ++cue) {
       for (const Pooling& pooling : poolings_[cue]) {
         *scale++ = encoders_[cue].pool(words.at(cue), window, pooling, bytes);

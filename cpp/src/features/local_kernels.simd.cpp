@@ -1,5 +1,6 @@
 #include "features/local_kernels.hpp"
 
+#include "features/opponent_colours.hpp"
 #include "fernery/core/byte_matrix.hpp"
 #include "fernery/core/resample.hpp"
 
@@ -74,8 +75,9 @@ void to_opponent(Planes& planes) {
     const Floats r = load(red + i), g = load(green + i), b = load(blue + i);
     // Written so that equal channels give exactly the grey image's brightness.
     store(red + i, g + kLuma[0] * (r - g) + kLuma[2] * (b - g));
-    store(green + i, (r - g) * 0.5F);
-    store(blue + i, ((r - b) + (g - b)) * 0.25F);
+    const auto [red_green, yellow_blue] = opponents(r, g, b);
+    store(green + i, red_green * 0.5F);
+    store(blue + i, yellow_blue * 0.5F);
   }
 }
 

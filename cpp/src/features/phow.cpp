@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "features/opponent_colours.hpp"
 #include "features/word_kernels.hpp"
 #include "fernery/core/error.hpp"
 #include "fernery/core/resample.hpp"
@@ -12,15 +13,16 @@ namespace {
 
 std::array<Plane<float>, 2> opponent_planes(const Planes& channels) {
   const Plane<float>&red = channels.front(), &green = channels[channels.size() / 2], &blue = channels.back();
-  std::array<Plane<float>, 2> opponents = {Plane<float>(red.width(), red.height(), 0),
-                                           Plane<float>(red.width(), red.height(), 0)};
+  std::array<Plane<float>, 2> planes = {Plane<float>(red.width(), red.height(), 0),
+                                        Plane<float>(red.width(), red.height(), 0)};
   for (int y = 0; y < red.height(); ++y) {
     for (int x = 0; x < red.width(); ++x) {
-      opponents[0].at(x, y) = red.at(x, y) - green.at(x, y);
-      opponents[1].at(x, y) = (red.at(x, y) + green.at(x, y)) / 2 - blue.at(x, y);
+      const auto colour = opponents(red.at(x, y), green.at(x, y), blue.at(x, y));
+      planes[0].at(x, y) = colour.red_green;
+      planes[1].at(x, y) = colour.yellow_blue;
     }
   }
-  return opponents;
+  return planes;
 }
 
 }  // namespace

@@ -29,7 +29,6 @@ class Fill(Enum):
 class TableTests:
     nonzeros: int
     groups: list[int]
-    standardize: bool
 
 class TreeSettings:
     max_depth: int
@@ -48,7 +47,6 @@ class ForestSettings:
     tree: TreeSettings
     bootstrap: bool
     sample_share: float
-    draw_by_weight: bool
     balance_samples: bool
     fill: Fill
     seed: int

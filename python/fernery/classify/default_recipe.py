@@ -45,7 +45,7 @@ def train(
     n_jobs: int | None,
     seed: int,
 ) -> tuple[Archive, Floats | None, NDArray[np.intp]]:
-    """(the core's StackedClassifier, the regions it was trained on in pixels or None, held-out labels).
+    """(the core's DefaultClassifier, the regions it was trained on in pixels or None, held-out labels).
 
     An image that was not held out has the label −1.
     """

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cho_factor, cho_solve
 
 from fernery._core import Archive
 from fernery._core.classify import count_pyramids, search_windows
@@ -14,6 +13,7 @@ from fernery.classify.labelled_set import LabelledSet
 from fernery.parallel import one_library_thread
 from fernery.training.folds import Rows
 from fernery.training.quantising import Floats, linear_map
+from fernery.training.ridge import solve_ridge
 
 _WINDOWS = np.array(search_windows(), np.float32)
 _NEAR, _NEAREST, _ANYWHERE = 3, 16, 8
@@ -50,10 +50,7 @@ def fit_rankers(
             (part for g, part in enumerate(sums) if g not in left_out[number]), np.zeros_like(sums[0])
         )
         length = len(total)
-        total[np.diag_indices(length)] += _REGULARISER
-        weights = cho_solve(
-            cho_factor(total[:, :length].T, check_finite=False), total[:, length:], check_finite=False
-        )
+        weights = solve_ridge(total[:, :length].T, total[:, length:], _REGULARISER)
         return linear_map(weights[:-1].T, weights[-1], [length - 1])
 
     with one_library_thread():

@@ -1,4 +1,4 @@
-"""Grows the ferns or forest that turn class scores into probabilities; the core's Stack says how they do."""
+"""Grows the ferns or forest that turn class scores into probabilities: the core's ScoreLearner."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -45,7 +45,7 @@ def fit_score_learner(
     seed: int,
     honest: NDArray[np.bool_] | None = None,
 ) -> tuple[Archive, NDArray[np.intp]]:
-    """(the core's Stack, each image's label by a learner that never saw it), from held-out scores.
+    """(the core's ScoreLearner, each image's label by a learner that never saw it), from held-out scores.
 
     If only some images' scores are `honest`, those alone calibrate it, and the others' labels are given as
     −1.

@@ -30,7 +30,7 @@ def update_default(
     n_jobs: int | None,
     seed: int,
 ) -> tuple[Archive, NDArray[np.integer], NDArray[np.intp]]:
-    """(the core's StackedClassifier, all labels, held-out labels). `places` renumbers the old classes."""
+    """(the core's DefaultClassifier, all labels, held-out labels). `places` renumbers the old classes."""
     describer = Describer(old.section("describer"))
     parts = describer.native.parts
     memory = Memory.read(old.section("memory"), parts, len(places))

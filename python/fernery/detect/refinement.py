@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from fernery.detect.positives import Positives
+from fernery.features.rounding import round_to_bytes
+from fernery.training.ridge import solve_ridge
 
 _RIDGE = 0.3  # times the mean variance of a feature, for each window
 
@@ -25,15 +26,13 @@ def fit_refiner(positives: Positives) -> dict[str, Any]:
     penalty = _RIDGE * count * (features.var(axis=0).mean() + 1) * max(1, (1000 / objects) ** 0.5)
     few = count < features.shape[1]
     gram = features @ features.T if few else features.T @ features
-    gram[np.diag_indices_from(gram)] += penalty
-    solution = linalg.cho_solve(linalg.cho_factor(gram), targets if few else features.T @ targets)
+    solution = solve_ridge(gram, targets if few else features.T @ targets, penalty)
     weights = (features.T @ solution if few else solution).T
 
-    gains = np.maximum(np.abs(weights).max(axis=1), 1e-12) / 127
-    rounded = np.rint(weights / gains[:, None])
+    rounded, gains = round_to_bytes(weights)
     spread = np.zeros((4, rows, planes, columns), np.int8)
     spread[:, : kept.shape[1], :, : kept.shape[3]] = (
         rounded.reshape(4, rows // step, planes, -1).repeat(step, axis=1).repeat(step, axis=3)
     )
-    offsets = usual - gains * (rounded @ mean)
+    offsets = usual - gains * (rounded.astype(np.float32) @ mean)
     return {"refiner": spread, "refiner_gains": np.float32(gains), "refiner_offsets": np.float32(offsets)}

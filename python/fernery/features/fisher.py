@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import Archive, describe
+from fernery.features.k_means import k_means, word_sums
+from fernery.features.rounding import BYTE_TOP, round_to_bytes
 from fernery.parallel import one_library_thread
 
 __all__ = ["FisherEncoder"]
 
-_BYTE_TOP = 127
 _DIMENSION_MULTIPLE, _LENGTH_MULTIPLE = 16, 4
 _MOST_SAMPLES = 60_000
-_K_MEANS_ROUNDS = 12
 # Projected values must fit a byte: the widest axis gets at most the first deviation, and the mean axis the
 # second.
 _WIDEST_DEVIATION, _MEAN_DEVIATION = 24, 16
@@ -40,11 +40,10 @@ def _learn_projection(sample: NDArray[np.uint8], dimensions: int) -> Archive:
 
     deviations = variances**0.25
     deviations *= min(_WIDEST_DEVIATION / deviations[0], _MEAN_DEVIATION / np.sqrt(np.mean(deviations**2)))
-    steps = np.abs(axes).max(axis=1, initial=1e-6) / _BYTE_TOP
-    whole_axes = np.rint(axes / steps[:, None])
+    whole_axes, steps = round_to_bytes(axes, least=1e-6)
     scales = steps * np.minimum(deviations / np.sqrt(variances), 4)
     archive = Archive()
-    archive["axes"], archive["axis_scales"] = whole_axes.astype(np.int8), scales.astype(np.float32)
+    archive["axes"], archive["axis_scales"] = whole_axes, scales.astype(np.float32)
     archive["axis_offsets"] = (describe.SMALL_ZERO - scales * (whole_axes @ mean)).astype(np.float32)
     return archive
 
@@ -52,19 +51,9 @@ def _learn_projection(sample: NDArray[np.uint8], dimensions: int) -> Archive:
 def _learn_words(
     points: NDArray[np.uint8], words: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """(means, deviations) by k-means, on the core's exact search: importing scikit-learn's takes longer."""
-    from scipy.sparse import csc_array
-
-    distinct = np.unique(points[rng.permutation(len(points))[: 20 * words]], axis=0)
-    means = np.resize(rng.permutation(distinct), (words, points.shape[1])).astype(np.float32)
-    values = points.astype(np.float32)
-    ones, columns = np.ones(len(points), np.float32), np.arange(len(points) + 1)
-    for _ in range(_K_MEANS_ROUNDS):
-        nearest = describe.nearest_words(np.rint(means).astype(np.uint8), points)
-        members = csc_array((ones, nearest, columns), shape=(words, len(points)))
-        counts = np.bincount(nearest, minlength=words)[:, None].astype(np.float32)
-        np.divide(members @ values, counts, out=means, where=counts > 0)
-    squares = members @ (values - means[nearest]) ** 2
+    """(means, deviations)."""
+    means, nearest = k_means(points, words, rng)
+    squares, counts = word_sums((points - means[nearest]) ** 2, nearest, words)
     # A word of near-identical points, such as that of flat patches, would magnify the least difference.
     variances = squares / counts.clip(1) + 0.05 * squares.sum(axis=0) / len(points) + 0.1
     return means, np.sqrt(variances).astype(np.float32)
@@ -127,7 +116,7 @@ class FisherEncoder:
         return vector / np.float32(np.linalg.norm(vector) or 1)
 
     def _to_bytes(self, rows: NDArray[np.float32]) -> NDArray[np.uint8]:
-        levels = np.rint((rows - self._low) * (_BYTE_TOP / self._span)).clip(0, _BYTE_TOP).astype(np.uint8)
+        levels = np.rint((rows - self._low) * (BYTE_TOP / self._span)).clip(0, BYTE_TOP).astype(np.uint8)
         return np.pad(levels, ((0, 0), (0, -rows.shape[1] % _LENGTH_MULTIPLE)))
 
 

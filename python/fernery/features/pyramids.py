@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import pyramids as _native
+from fernery.features.k_means import k_means
 from fernery.io.images import ImageLike, Images, Pixels, image_list, map_images, read_image
-from fernery.parallel import one_library_thread
 
 __all__ = ["phog", "phow", "phow_vocabulary"]
 
@@ -95,8 +95,6 @@ def _sample_one(
 
 def cluster_words(descriptors: NDArray[np.uint8], words: int, seed: int) -> NDArray[np.uint8]:
     """The k-means centres of the distinct descriptors, or those themselves, repeated, if they are too few."""
-    from sklearn.cluster import KMeans
-
     if len(descriptors) == 0:
         raise ValueError("the images are too small to learn words from: a descriptor needs 7 x 7 pixels")
     length = descriptors.shape[1]
@@ -104,7 +102,5 @@ def cluster_words(descriptors: NDArray[np.uint8], words: int, seed: int) -> NDAr
     distinct = rows.view(np.uint8).reshape(-1, length)
     if len(distinct) <= words:
         return np.resize(distinct, (words, length))
-    k_means = KMeans(words, init="random", n_init=1, max_iter=_K_MEANS_ROUNDS, random_state=seed)
-    with one_library_thread():
-        centres: NDArray[np.float32] = k_means.fit(distinct.astype(np.float32)).cluster_centers_
+    centres, _ = k_means(distinct, words, np.random.default_rng(seed), _K_MEANS_ROUNDS)
     return np.rint(centres).astype(np.uint8)

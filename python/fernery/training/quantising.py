@@ -1,4 +1,4 @@
-"""Rounding learned weights to the bytes that the core multiplies."""
+"""Linear maps as the core stores them, with their weights in bytes."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery._core import Archive
+from fernery.features.rounding import round_to_bytes
 
 Floats = NDArray[np.floating[Any]]
 
@@ -17,8 +18,7 @@ def linear_map(weights: Floats, biases: Floats, parts: Sequence[int]) -> Archive
     ends = np.cumsum(parts)
     for output, row in enumerate(weights):
         for part, (start, end) in enumerate(zip(ends - parts, ends, strict=True)):
-            scales[output, part] = max(np.abs(row[start:end]).max() / 127, 1e-20)
-            whole[output, start:end] = np.rint(row[start:end] / scales[output, part])
+            whole[output, start:end], scales[output, part] = round_to_bytes(row[start:end], least=127e-20)
     archive = Archive()
     archive["weights"], archive["scales"], archive["biases"] = whole, scales, biases.astype(np.float32)
     return archive

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
+from scipy.linalg import cho_factor, cho_solve, lapack
 
 from fernery._core import Archive, describe
 from fernery.parallel import execution, one_library_thread, ordered_map
@@ -64,6 +64,13 @@ def centred(kernel: Floats) -> tuple[NDArray[np.float32], float]:
     result -= halves[:, None]
     result /= np.float32(spread)
     return result, spread
+
+
+def solve_ridge(squares: Floats, products: Floats, penalty: float) -> Floats:
+    """(squares + penalty × I)⁻¹ products, where no held-out scores are wanted. It overwrites `squares`."""
+    squares[np.diag_indices_from(squares)] += penalty
+    solution: Floats = cho_solve(cho_factor(squares, check_finite=False), products, check_finite=False)
+    return solution
 
 
 def _bias_constant(rows: int) -> float:

@@ -6,7 +6,7 @@
 //
 // The value planes come first: brightness, then two chromaticities for three channels, or each channel for
 // any other number above one. The filters are taken on 3 × 3 cells of the brightness blurred by (1 2 1) / 4:
-// see Filter. Each of the first value planes after brightness adds the root of its own gradient's size.
+// see FilterPlane. Each of the first value planes after brightness adds the root of its own gradient's size.
 //
 // A cell depends only on the pixels near it, never on where it lies in a row. A crop that starts at a
 // multiple of the largest cell has the whole image's values, except within FilterPyramid::margin of its edge.
@@ -49,7 +49,7 @@ class CellPlanes {
 
 /// The planes that a level adds, in order. Sizes are stored as roots, so that pooling measures how much of a
 /// box is textured more than how strong its strongest edge is.
-enum class Filter {
+enum class FilterPlane {
   blurred,
   valley,    ///< the Hessian's larger eigenvalue: high along a dark line
   ridge,     ///< its smaller one: low along a bright line

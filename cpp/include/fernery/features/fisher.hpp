@@ -16,7 +16,7 @@
 namespace fernery {
 
 /// A part of an image, in shares of its width and height, turned about its centre.
-struct Window {
+struct RelativeWindow {
   Box box = {0, 0, 1, 1};
   float angle = 0;  ///< in radians
 };
@@ -50,7 +50,7 @@ class FisherEncoder {
   WordLists assign(const LocalDescriptors& descriptors, float aspect = 1) const;
   /// Writes length(pooling) small bytes, and returns the factor that gives them a norm of 1 (0 for an empty
   /// window).
-  float pool(const WordLists& lists, const Window& window, Pooling pooling, uint8_t* bytes) const;
+  float pool(const WordLists& lists, const RelativeWindow& window, Pooling pooling, uint8_t* bytes) const;
 
  private:
   Projection projection_;

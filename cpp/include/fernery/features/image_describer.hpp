@@ -19,7 +19,7 @@ class ImageDescriber {
 
   ImageWords words(const ImageView& image, Scaling scaling) const;
   /// A row for each window.
-  Descriptions pool(const ImageWords& words, Span<const Window> windows) const;
+  Descriptions pool(const ImageWords& words, Span<const RelativeWindow> windows) const;
 
  private:
   LocalDescriber local_;

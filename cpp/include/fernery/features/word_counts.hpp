@@ -6,7 +6,7 @@
 
 namespace fernery {
 
-/// Window corners lie on a lattice that cuts each side of the image into this many steps.
+/// RelativeWindow corners lie on a lattice that cuts each side of the image into this many steps.
 constexpr int kLattice = 18;
 constexpr int kCountCells = 3;
 
@@ -17,7 +17,7 @@ struct LatticeWindow {
   bool valid() const {
     return x1 <= kLattice && y1 <= kLattice && x0 + kCountCells <= x1 && y0 + kCountCells <= y1;
   }
-  Window window() const {
+  RelativeWindow window() const {
     return {Box{1.F * x0, 1.F * y0, 1.F * x1, 1.F * y1}.scaled(1.F / kLattice, 1.F / kLattice)};
   }
 };

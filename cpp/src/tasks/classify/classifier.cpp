@@ -1,20 +1,20 @@
 #include <variant>
 
 #include "fernery/tasks/classify.hpp"
-#include "pyramid_classifier.hpp"
-#include "stacked_classifier.hpp"
+#include "tasks/classify/default_classifier.hpp"
+#include "tasks/classify/paper/classifier.hpp"
 
 namespace fernery {
 namespace {
 
-using Method = std::variant<StackedClassifier, PyramidClassifier>;
+using Method = std::variant<DefaultClassifier, PaperClassifier>;
 
 Method read_method(const Archive& archive) {
   archive.require_kind("classifier");
   const std::string method = archive.text("method");
-  if (method == "stacked") return StackedClassifier(archive.section(method));
+  if (method == "stacked") return DefaultClassifier(archive.section(method));
   require_intact(method == "pyramid", "its method is unknown");
-  return PyramidClassifier(archive.section(method));
+  return PaperClassifier(archive.section(method));
 }
 
 }  // namespace

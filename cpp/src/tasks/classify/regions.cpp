@@ -1,4 +1,4 @@
-#include "fernery/tasks/regions.hpp"
+#include "tasks/classify/regions.hpp"
 
 #include <cmath>
 
@@ -98,7 +98,7 @@ Box WindowRanker::settle(Span<const float> scores, int label, size_t window) con
     const Box share = near[i].scaled(weights[i], weights[i]);
     box = {box.x0 + share.x0, box.y0 + share.y0, box.x1 + share.x1, box.y1 + share.y1};
   }
-  return intersection(box, Window().box);
+  return intersection(box, RelativeWindow().box);
 }
 
 RegionSearch::RegionSearch(const Archive& archive, const ImageDescriber& describer)
@@ -112,7 +112,7 @@ RegionSearch::Found RegionSearch::search(const ImageDescriber& describer, const 
   const size_t count = classes();
   const std::vector<float> ranks = ranker_.rank(integral_counts(words));
   const std::vector<size_t> chosen = shortlist(ranks, count);
-  std::vector<Window> windows;
+  std::vector<RelativeWindow> windows;
   windows.reserve(chosen.size());
   for (const size_t window : chosen) windows.push_back({search_boxes()[window]});
   const std::vector<float> scores = scorer_.apply(describer.pool(words, windows).view());

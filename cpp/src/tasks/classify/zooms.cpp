@@ -1,4 +1,4 @@
-#include "fernery/tasks/zooms.hpp"
+#include "tasks/classify/zooms.hpp"
 
 #include <array>
 #include <cmath>
@@ -7,9 +7,9 @@
 
 namespace fernery {
 
-Span<const Window> zoom_windows() {
-  static const std::array<Window, 3> windows = {
-      Window(), {Box::around(0.5F, 0.5F, 0.68F, 0.68F)}, {Box::around(0.5F, 0.5F, 0.5F, 0.5F)}};
+Span<const RelativeWindow> zoom_windows() {
+  static const std::array<RelativeWindow, 3> windows = {
+      RelativeWindow(), {Box::around(0.5F, 0.5F, 0.68F, 0.68F)}, {Box::around(0.5F, 0.5F, 0.5F, 0.5F)}};
   return windows;
 }
 
@@ -20,7 +20,7 @@ std::vector<float> blend_zooms(std::vector<float> scores) {
   // Each closer view is one more chance for a wrong class, so the whole image has a head start, in
   // deviations.
   constexpr float kHeadStart = 1.3F;
-  const Span<const Window> windows = zoom_windows();
+  const Span<const RelativeWindow> windows = zoom_windows();
   require(!scores.empty() && scores.size() % windows.size() == 0, "each zoom needs a row of scores");
   const size_t classes = scores.size() / windows.size();
   std::vector<float> tops(windows.size(), -HUGE_VALF);

@@ -1,8 +1,8 @@
 // Soft cascades (Bourdev and Brandt, 2005) of boosted trees or of ferns: a window's score is the sum of their
 // votes, and it is dropped as soon as its running sum falls below a floor.
 #include "fernery/learn/ferns.hpp"
-#include "fernery/tasks/detector_draft.hpp"
 #include "tasks/detect/cell_pairs.hpp"
+#include "tasks/detect/draft.hpp"
 #include "tasks/detect/scan_kernels.hpp"
 
 namespace fernery::detection {
@@ -16,7 +16,7 @@ class Cascade : public Scorer {
     program_.floors.assign(floors.begin(), floors.end());
   }
 
-  void scan(const CellMap& grid, const CellRange& corners, std::vector<Hit>& hits) const override {
+  void scan(const CellMap& grid, const IntBox& corners, std::vector<Hit>& hits) const override {
     FERNERY_DISPATCH(run_cascade)(program_, grid, corners, hits);
   }
   size_t account_size() const override { return program_.floors.size(); }
@@ -65,7 +65,7 @@ struct TreeWriter {
 }  // namespace
 
 std::unique_ptr<Scorer> read_tree_cascade(const Archive& archive, const Pyramid& pyramid,
-                                          const Window& window) {
+                                          const ScanWindow& window) {
   const Trees trees(archive.section("trees"), 1);
   Program program;
   program.depth = archive.scalar<int32_t>("depth", 1, kMaxTreeDepth);
@@ -81,7 +81,7 @@ std::unique_ptr<Scorer> read_tree_cascade(const Archive& archive, const Pyramid&
 }
 
 std::unique_ptr<Scorer> read_fern_cascade(const Archive& archive, const Pyramid& pyramid,
-                                          const Window& window) {
+                                          const ScanWindow& window) {
   const FernTests ferns(archive.section("ferns"), kWordsIn<CellPair>);
   require_intact(ferns.bits() <= kMaxCascadeBits, "a fern has too many bits");
   const Span<const int8_t> votes = archive.get<int8_t>("votes", {ferns.ferns(), 1 << ferns.bits()});

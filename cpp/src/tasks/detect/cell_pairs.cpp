@@ -2,7 +2,7 @@
 
 namespace fernery::detection {
 
-CellPairs::CellPairs(const Pyramid& pyramid, const Window& window)
+CellPairs::CellPairs(const Pyramid& pyramid, const ScanWindow& window)
     : columns_(window.columns),
       rows_(window.rows),
       colours_(pyramid.colours()),

@@ -19,7 +19,7 @@ struct CellPair {
 /// The pairs that fit one window of one pyramid.
 class CellPairs {
  public:
-  CellPairs(const Pyramid& pyramid, const Window& window);
+  CellPairs(const Pyramid& pyramid, const ScanWindow& window);
 
   /// A lone cell, or a cell with a neighbour, its mirror image, a distant cell or another channel.
   CellPair draw(Random& random) const;

@@ -22,7 +22,7 @@ void place_parts(std::vector<Box>& parts, const Lattice& lattice, int x, int y) 
 // The second stage's log odds for an object, and its parts.
 float second_opinion(const Model& second, const Source& source, size_t shape, Box box,
                      std::vector<Box>& parts) {
-  const Window& window = second.windows[shape];
+  const ScanWindow& window = second.windows[shape];
   Random unused(0);
   float score = 0;
   second.pyramid.sample(source, window, {&box, 1}, unused, [&](size_t, const CellMap& grid) {
@@ -39,7 +39,7 @@ std::vector<Candidate> find_candidates(const Model& model, const Source& source,
   std::vector<Candidate> candidates;
   std::vector<Hit> hits;
   model.pyramid.scan(source, tile, model.windows,
-                     [&](size_t s, const CellMap& grid, const Lattice& lattice, const CellRange& corners) {
+                     [&](size_t s, const CellMap& grid, const Lattice& lattice, const IntBox& corners) {
                        const Shape& shape = model.shapes[s];
                        hits.clear();
                        shape.scorer->scan(grid, corners, hits);
@@ -86,7 +86,7 @@ std::optional<int> Detector::parts() const {
 
 std::vector<std::pair<int, std::array<float, 2>>> Detector::smallest_objects() const {
   std::vector<std::pair<int, std::array<float, 2>>> objects;
-  for (const detection::Window& window : model_->windows) {
+  for (const detection::ScanWindow& window : model_->windows) {
     const auto cell = static_cast<float>(model_->pyramid.cell_size(window.first_level));
     objects.push_back(
         {model_->shapes[objects.size()].label, {window.object_width * cell, window.object_height * cell}});

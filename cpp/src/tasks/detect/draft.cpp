@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "fernery/learn/fern_counts.hpp"
-#include "fernery/tasks/detector_draft.hpp"
 #include "tasks/detect/cell_pairs.hpp"
+#include "tasks/detect/draft.hpp"
 #include "tasks/detect/model.hpp"
 #include "tasks/detect/scan_kernels.hpp"
 
@@ -31,7 +31,7 @@ class StoredWindows {
 
  private:
   const Pyramid& pyramid_;
-  const Window& window_;
+  const ScanWindow& window_;
   Windows bytes_;
   size_t length_;
 };
@@ -83,13 +83,13 @@ using namespace detection;
 DetectorDraft::DetectorDraft(const Archive& archive) : model_(std::make_shared<const Model>(archive)) {}
 
 std::array<int, 3> DetectorDraft::window_size(int shape) const {
-  const Window& window = model_->windows.at(shape);
+  const ScanWindow& window = model_->windows.at(shape);
   return {window.rows, model_->pyramid.base_planes(), window.columns};
 }
 
 Buffer<uint8_t> DetectorDraft::cut(const ImageView& image, int shape, Span<const Box> boxes,
                                    uint64_t seed) const {
-  const Window& window = model_->windows.at(shape);
+  const ScanWindow& window = model_->windows.at(shape);
   const Pyramid& pyramid = model_->pyramid;
   const size_t length = static_cast<size_t>(window.rows) * pyramid.base_planes() * window.columns;
   Buffer<uint8_t> windows(boxes.size() * length);

@@ -1,5 +1,5 @@
 // Hard-negative mining: the scan that detects, kept away from the labelled objects.
-#include "fernery/tasks/detector_draft.hpp"
+#include "tasks/detect/draft.hpp"
 #include "tasks/detect/model.hpp"
 
 namespace fernery {
@@ -14,7 +14,7 @@ bool is_background(const Box& box, int label, Span<const TrueBox> truth, float o
 }
 
 // With random scores, the best few of these are an even sample of all windows.
-void random_hits(const CellRange& corners, int wanted, Random& random, std::vector<Hit>& hits) {
+void random_hits(const IntBox& corners, int wanted, Random& random, std::vector<Hit>& hits) {
   const int columns = corners.x1 - corners.x0, rows = corners.y1 - corners.y0;
   for (int count = 1 + std::min(wanted, columns * rows / 16); count > 0; --count) {
     const int x = corners.x0 + static_cast<int>(random.below(columns));
@@ -76,10 +76,10 @@ std::vector<MinedWindows> DetectorDraft::mine(const ImageView& image, Span<const
   Random random(seed);
   std::vector<Hit> hits;
   std::vector<Box> parts;
-  const auto collect = [&](size_t s, const CellMap& grid, const Lattice& lattice, const CellRange& corners) {
+  const auto collect = [&](size_t s, const CellMap& grid, const Lattice& lattice, const IntBox& corners) {
     if (limits[s] <= 0) return;
     const Shape& shape = model.shapes[s];
-    const Window& window = model.windows[s];
+    const ScanWindow& window = model.windows[s];
     hits.clear();
     if (shape.scorer) {
       shape.scorer->scan(grid, corners, hits);

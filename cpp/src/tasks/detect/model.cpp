@@ -9,7 +9,7 @@ constexpr int kMaxShapes = 4096;
 constexpr float kLargest = 1e6F;
 
 std::unique_ptr<Scorer> read_scorer(const std::string& method, const Archive& archive, const Pyramid& pyramid,
-                                    const Window& window) {
+                                    const ScanWindow& window) {
   if (method == "boosted") return read_tree_cascade(archive, pyramid, window);
   if (method == "bayes") return read_fern_cascade(archive, pyramid, window);
   require_intact(method == "structure", "its method is unknown");
@@ -18,7 +18,7 @@ std::unique_ptr<Scorer> read_scorer(const std::string& method, const Archive& ar
 
 }  // namespace
 
-Refiner::Refiner(const Archive& shape, const Pyramid& pyramid, const Window& window)
+Refiner::Refiner(const Archive& shape, const Pyramid& pyramid, const ScanWindow& window)
     : columns_(window.columns), rows_(window.rows), planes_(pyramid.base_planes()) {
   const size_t size = static_cast<size_t>(columns_) * rows_ * planes_, padded = round_up(size, kVectorBytes);
   require_intact(size < INT32_MAX / (128 * CellMap::kTop), "a window is too large");
@@ -50,7 +50,7 @@ Model::Model(const Archive& archive)
   const std::string method = archive.text("method");
   for (size_t s = 0; s < shapes.size(); ++s) {
     const Archive section = archive.section("shape/" + std::to_string(s));
-    const Window& window = windows.emplace_back(section);
+    const ScanWindow& window = windows.emplace_back(section);
     pyramid.check(window);
     Shape& shape = shapes[s];
     shape.label = section.scalar<int32_t>("label", 0, static_cast<int>(classes.size()) - 1);

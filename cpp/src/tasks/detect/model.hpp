@@ -11,7 +11,7 @@ namespace fernery::detection {
 class Refiner {
  public:
   Refiner() = default;
-  Refiner(const Archive& shape, const Pyramid& pyramid, const Window& window);
+  Refiner(const Archive& shape, const Pyramid& pyramid, const ScanWindow& window);
   Box refine(const Box& box, const CellMap& grid, const Hit& hit) const;
 
  private:
@@ -35,7 +35,7 @@ struct Model {
 
   std::vector<std::string> classes;
   Pyramid pyramid;
-  std::vector<Window> windows;  ///< one for each shape
+  std::vector<ScanWindow> windows;  ///< one for each shape
   std::vector<Shape> shapes;
   float threshold, overlap;
   /// A structure model with a shape for each of ours, whose log odds are added to those of our survivors.

@@ -6,7 +6,7 @@
 #include "fernery/core/threads.hpp"
 #include "fernery/features/channels.hpp"
 #include "fernery/features/hog.hpp"
-#include "fernery/tasks/detector_draft.hpp"
+#include "tasks/detect/draft.hpp"
 
 namespace fernery::detection {
 namespace {
@@ -66,20 +66,20 @@ void fill_with_hog(const Source& source, const Lattice& lattice, int cell, CellM
 
 }  // namespace
 
-Window::Window(const Archive& shape)
+ScanWindow::ScanWindow(const Archive& shape)
     : columns(shape.scalar<int32_t>("columns", 2, kMaxWindowCells)),
       rows(shape.scalar<int32_t>("rows", 2, kMaxWindowCells)),
       object_width(shape.scalar<float>("object_width", 0.5F, columns)),
       object_height(shape.scalar<float>("object_height", 0.5F, rows)),
       first_level(shape.scalar<int32_t>("first_level", -32, 256)) {}
 
-Box Window::object(const Lattice& lattice, int x, int y) const {
+Box ScanWindow::object(const Lattice& lattice, int x, int y) const {
   return Box::around(lattice.x0 + (x + columns / 2.0) * lattice.cell_width,
                      lattice.y0 + (y + rows / 2.0) * lattice.cell_height, object_width * lattice.cell_width,
                      object_height * lattice.cell_height);
 }
 
-Lattice Window::lattice(const Box& object) const {
+Lattice ScanWindow::lattice(const Box& object) const {
   const double width = object.width() / object_width, height = object.height() / object_height;
   return {object.centre_x() - columns * width / 2, object.centre_y() - rows * height / 2, width, height};
 }
@@ -97,7 +97,7 @@ int Pyramid::base_planes() const { return hog_ ? kHogValues : AggregateChannels:
 
 double Pyramid::cell_size(double level) const { return cell_ * std::exp2(level / levels_per_octave_); }
 
-void Pyramid::check(const Window& window) const {
+void Pyramid::check(const ScanWindow& window) const {
   require_intact(window.first_level >= -2 * levels_per_octave_, "it would enlarge images over 4 times");
 }
 
@@ -114,7 +114,7 @@ Source Pyramid::open(const ImageView& image) const {
   return source;
 }
 
-CellRange Pyramid::corners(const ImageView& image, const Window& window, int level) const {
+IntBox Pyramid::corners(const ImageView& image, const ScanWindow& window, int level) const {
   const double smallest = cell_size(window.first_level), size = cell_size(level);
   if (level < window.first_level || image.width < window.object_width * smallest ||
       image.height < window.object_height * smallest || size > std::max(image.width, image.height))
@@ -124,9 +124,9 @@ CellRange Pyramid::corners(const ImageView& image, const Window& window, int lev
   return {x0, y0, x1, y1};
 }
 
-std::vector<Tile> Pyramid::tiles(const ImageView& image, Span<const Window> windows) const {
+std::vector<Tile> Pyramid::tiles(const ImageView& image, Span<const ScanWindow> windows) const {
   int first = INT32_MAX, widest = 0;
-  for (const Window& window : windows) {
+  for (const ScanWindow& window : windows) {
     first = std::min(first, window.first_level);
     widest = std::max(widest, window.columns);
   }
@@ -151,12 +151,12 @@ std::vector<Tile> Pyramid::tiles(const ImageView& image, Span<const Window> wind
   return tiles;
 }
 
-void Pyramid::scan(const Source& source, const Tile& tile, Span<const Window> windows,
+void Pyramid::scan(const Source& source, const Tile& tile, Span<const ScanWindow> windows,
                    const Visitor& visit) const {
   struct Level {
     Lattice lattice;
     int columns, rows;
-    std::vector<CellRange> corners;  // for each window, counted from the lattice's first cell
+    std::vector<IntBox> corners;  // for each window, counted from the lattice's first cell
   };
   const double pixel_size = cell_size(tile.first_level) / cell_;
   std::vector<Level> levels;
@@ -164,19 +164,19 @@ void Pyramid::scan(const Source& source, const Tile& tile, Span<const Window> wi
   for (int level = tile.first_level; level < tile.first_level + levels_per_base_; ++level) {
     const double size = cell_size(level);
     const auto first_cell = [&](double at) { return static_cast<int>(std::ceil(at / size)); };
-    std::vector<CellRange> ranges;
-    CellRange cells = {INT32_MAX, INT32_MAX, INT32_MIN, INT32_MIN};
-    for (const Window& window : windows) {
-      const CellRange all = corners(source.image, window, level);
-      const CellRange& own = ranges.emplace_back(
-          CellRange{std::max(all.x0, first_cell(tile.x0)), std::max(all.y0, first_cell(tile.y0)),
-                    std::min(all.x1, first_cell(tile.x1)), std::min(all.y1, first_cell(tile.y1))});
+    std::vector<IntBox> ranges;
+    IntBox cells = {INT32_MAX, INT32_MAX, INT32_MIN, INT32_MIN};
+    for (const ScanWindow& window : windows) {
+      const IntBox all = corners(source.image, window, level);
+      const IntBox& own = ranges.emplace_back(
+          IntBox{std::max(all.x0, first_cell(tile.x0)), std::max(all.y0, first_cell(tile.y0)),
+                 std::min(all.x1, first_cell(tile.x1)), std::min(all.y1, first_cell(tile.y1))});
       if (own.empty()) continue;
       cells = {std::min(cells.x0, own.x0), std::min(cells.y0, own.y0),
                std::max(cells.x1, own.x1 + window.columns - 1), std::max(cells.y1, own.y1 + window.rows - 1)};
     }
     if (cells.empty()) continue;
-    for (CellRange& own : ranges)
+    for (IntBox& own : ranges)
       own = {own.x0 - cells.x0, own.y0 - cells.y0, own.x1 - cells.x0, own.y1 - cells.y0};
     const Level& added = levels.emplace_back(Level{{cells.x0 * size, cells.y0 * size, size, size},
                                                    cells.x1 - cells.x0,
@@ -196,7 +196,7 @@ void Pyramid::scan(const Source& source, const Tile& tile, Span<const Window> wi
   }
 }
 
-void Pyramid::sample(const Source& source, const Window& window, Span<const Box> boxes, Random& random,
+void Pyramid::sample(const Source& source, const ScanWindow& window, Span<const Box> boxes, Random& random,
                      const std::function<void(size_t, const CellMap&)>& visit) const {
   if (boxes.empty()) return;
   const Box limits = Box::around(0, 0, 4.F * kMaxImageSide, 4.F * kMaxImageSide);
@@ -216,7 +216,7 @@ void Pyramid::sample(const Source& source, const Window& window, Span<const Box>
     visit(i, fill(source, window.lattice(boxes[i]), window.columns, window.rows));
 }
 
-void Pyramid::restore(const Window& window, const uint8_t* bytes, CellMap& grid) const {
+void Pyramid::restore(const ScanWindow& window, const uint8_t* bytes, CellMap& grid) const {
   grid.reshape(window.columns, window.rows, planes());
   grid.paste(base_planes(), bytes);
   add_box_means(grid, base_planes());

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "core/int_box.hpp"
 #include "fernery/core/pixel_range.hpp"
 #include "fernery/core/random.hpp"
 #include "fernery/features/cell_map.hpp"
@@ -11,22 +12,16 @@
 namespace fernery::detection {
 
 /// A window of whole cells, with an object in its middle.
-struct Window {
+struct ScanWindow {
   int columns, rows;
   float object_width, object_height;  ///< in cells
   int first_level;
 
-  explicit Window(const Archive& shape);
+  explicit ScanWindow(const Archive& shape);
   /// The object's box, for the window whose first cell is (x, y).
   Box object(const Lattice& lattice, int x, int y) const;
   /// The cells of the window whose object is this box.
   Lattice lattice(const Box& object) const;
-};
-
-/// Whole numbers from x0 and y0 up to, but not including, x1 and y1.
-struct CellRange {
-  int x0, y0, x1, y1;
-  bool empty() const { return x1 <= x0 || y1 <= y0; }
 };
 
 /// An image that a pyramid has checked.
@@ -44,8 +39,7 @@ struct Tile {
 class Pyramid {
  public:
   /// Receives a window's number, a level's cells and the positions of that window's corner among them.
-  using Visitor =
-      std::function<void(size_t window, const CellMap&, const Lattice&, const CellRange& corners)>;
+  using Visitor = std::function<void(size_t window, const CellMap&, const Lattice&, const IntBox& corners)>;
 
   explicit Pyramid(const Archive& archive);
 
@@ -60,21 +54,22 @@ class Pyramid {
   double cell_size(double level) const;
 
   /// Throws ModelError if the window cannot be scanned.
-  void check(const Window& window) const;
+  void check(const ScanWindow& window) const;
   Source open(const ImageView& image) const;
   /// Largest first.
-  std::vector<Tile> tiles(const ImageView& image, Span<const Window> windows) const;
-  void scan(const Source& source, const Tile& tile, Span<const Window> windows, const Visitor& visit) const;
+  std::vector<Tile> tiles(const ImageView& image, Span<const ScanWindow> windows) const;
+  void scan(const Source& source, const Tile& tile, Span<const ScanWindow> windows,
+            const Visitor& visit) const;
 
   /// Visits a grid that is exactly one window, for each box. Like a scan's, its channels are pooled from
   /// those of a finer scale, which is drawn at random.
-  void sample(const Source& source, const Window& window, Span<const Box> boxes, Random& random,
+  void sample(const Source& source, const ScanWindow& window, Span<const Box> boxes, Random& random,
               const std::function<void(size_t box, const CellMap&)>& visit) const;
   /// Makes a grid from a stored window.
-  void restore(const Window& window, const uint8_t* bytes, CellMap& grid) const;
+  void restore(const ScanWindow& window, const uint8_t* bytes, CellMap& grid) const;
 
  private:
-  CellRange corners(const ImageView& image, const Window& window, int level) const;
+  IntBox corners(const ImageView& image, const ScanWindow& window, int level) const;
   void prepare(const Source& source, const Box& region, double pixel_size) const;
   const CellMap& fill(const Source& source, const Lattice& lattice, int columns, int rows) const;
 

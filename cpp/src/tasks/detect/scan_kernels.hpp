@@ -21,7 +21,7 @@ struct Program {
 constexpr int tree_words(int depth) { return 3 * ((1 << depth) - 1) + (1 << depth); }
 
 /// Weights for rows × planes × columns cells.
-struct Filter {
+struct CellTemplate {
   const float* weights;
   int columns, rows;
 };
@@ -31,13 +31,13 @@ struct Filter {
 namespace fernery {
 
 /// Appends the windows whose running sum never falls below its floor.
-FERNERY_KERNEL(void run_cascade(const detection::Program& program, const CellMap& grid,
-                                const detection::CellRange& corners, std::vector<detection::Hit>& hits));
+FERNERY_KERNEL(void run_cascade(const detection::Program& program, const CellMap& grid, const IntBox& corners,
+                                std::vector<detection::Hit>& hits));
 /// The running sum of the window at the grid's corner, at each step.
 FERNERY_KERNEL(void trace_cascade(const detection::Program& program, const CellMap& grid, float* sums));
 /// The filter's response at each corner, into a plane of the range's size.
-FERNERY_KERNEL(void correlate_cells(const detection::Filter& filter, const CellMap& grid,
-                                    const detection::CellRange& corners, Plane<float>& responses));
+FERNERY_KERNEL(void correlate_cells(const detection::CellTemplate& filter, const CellMap& grid,
+                                    const IntBox& corners, Plane<float>& responses));
 /// products[r] = cells · row r. Cells run from 0 to 127, and the length is a multiple of kVectorBytes.
 FERNERY_KERNEL(void multiply_cells(const uint8_t* cells, size_t length, const int8_t* rows, size_t count,
                                    int32_t* products));

@@ -1,11 +1,10 @@
 #include "tasks/detect/scan_kernels.hpp"
 
 #include "core/vector.hpp"
-#include "fernery/tasks/detector_draft.hpp"
+#include "tasks/detect/draft.hpp"
 
 FERNERY_SIMD_BEGIN
 
-using detection::CellRange;
 using detection::Hit;
 using detection::Program;
 
@@ -79,7 +78,7 @@ struct Sums {
 };
 
 template <class Votes>
-void scan_with(const Votes& votes, const Program& program, const CellMap& grid, const CellRange& corners,
+void scan_with(const Votes& votes, const Program& program, const CellMap& grid, const IntBox& corners,
                std::vector<Hit>& hits) {
   Shorts pair_starts = {};
   for (int lane = 0; lane < kBytes / 2; ++lane) pair_starts[lane] = static_cast<int16_t>(2 * lane);
@@ -131,8 +130,7 @@ void with_votes(const Program& program, const Use& use) {
 
 }  // namespace
 
-void run_cascade(const Program& program, const CellMap& grid, const CellRange& corners,
-                 std::vector<Hit>& hits) {
+void run_cascade(const Program& program, const CellMap& grid, const IntBox& corners, std::vector<Hit>& hits) {
   with_votes(program, [&](const auto& votes) { scan_with(votes, program, grid, corners, hits); });
 }
 
@@ -140,7 +138,7 @@ void trace_cascade(const Program& program, const CellMap& grid, float* sums) {
   with_votes(program, [&](const auto& votes) { trace_with(votes, program, grid, sums); });
 }
 
-void correlate_cells(const detection::Filter& filter, const CellMap& grid, const CellRange& corners,
+void correlate_cells(const detection::CellTemplate& filter, const CellMap& grid, const IntBox& corners,
                      Plane<float>& responses) {
   constexpr int kAbreast = 5;  // rows of windows, whose sums do not wait for each other
   responses.resize(corners.x1 - corners.x0, corners.y1 - corners.y0);

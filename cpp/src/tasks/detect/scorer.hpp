@@ -18,7 +18,7 @@ class Scorer {
   virtual ~Scorer() = default;
 
   /// Appends the windows that survive a quick look, row by row.
-  virtual void scan(const CellMap& grid, const CellRange& corners, std::vector<Hit>& hits) const = 0;
+  virtual void scan(const CellMap& grid, const IntBox& corners, std::vector<Hit>& hits) const = 0;
   /// A hit's final score. `parts` receives boxes in cells from the window's corner.
   virtual float finish(const CellMap&, const Hit& hit, std::vector<Box>& /*parts*/) const {
     return hit.score;
@@ -32,9 +32,9 @@ class Scorer {
 };
 
 std::unique_ptr<Scorer> read_tree_cascade(const Archive& archive, const Pyramid& pyramid,
-                                          const Window& window);
+                                          const ScanWindow& window);
 std::unique_ptr<Scorer> read_fern_cascade(const Archive& archive, const Pyramid& pyramid,
-                                          const Window& window);
-std::unique_ptr<Scorer> read_structure_model(const Archive& archive, const Window& window);
+                                          const ScanWindow& window);
+std::unique_ptr<Scorer> read_structure_model(const Archive& archive, const ScanWindow& window);
 
 }  // namespace fernery::detection

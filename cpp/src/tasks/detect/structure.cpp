@@ -19,7 +19,7 @@ enum class BaseKernel { linear, polynomial, rbf };
 // The whole window, or a part at rest.
 struct Piece {
   int x, y;  // from the window's corner
-  Filter filter;
+  CellTemplate filter;
   size_t size() const { return static_cast<size_t>(filter.columns) * filter.rows * kHogValues; }
 
   Buffer<int8_t> support = {};  // each support vector's cells, padded to whole vectors
@@ -28,7 +28,7 @@ struct Piece {
 
 class StructureModel : public Scorer {
  public:
-  StructureModel(const Archive& archive, const Window& window)
+  StructureModel(const Archive& archive, const ScanWindow& window)
       : archive_(archive),
         reach_(archive.scalar<int32_t>("reach", 0, (std::min(window.columns, window.rows) - 1) / 2)),
         kernel_(static_cast<BaseKernel>(archive.scalar<int32_t>("base_kernel", 0, 2))),
@@ -52,7 +52,7 @@ class StructureModel : public Scorer {
     if (kernel_ != BaseKernel::linear) read_support(length);
   }
 
-  void scan(const CellMap& grid, const CellRange& corners, std::vector<Hit>& hits) const override {
+  void scan(const CellMap& grid, const IntBox& corners, std::vector<Hit>& hits) const override {
     Plane<float> responses;
     FERNERY_DISPATCH(correlate_cells)(
         gate_, grid, {corners.x0 + reach_, corners.y0 + reach_, corners.x1 + reach_, corners.y1 + reach_},
@@ -149,14 +149,14 @@ class StructureModel : public Scorer {
   int reach_;        // how many cells a part may move, and so the window's rim
   BaseKernel kernel_;
   float floor_, bias_, gamma_ = 0;
-  Filter gate_ = {};
+  CellTemplate gate_ = {};
   std::vector<Piece> pieces_;
   Span<const float> position_scores_, coefficients_;
 };
 
 }  // namespace
 
-std::unique_ptr<Scorer> read_structure_model(const Archive& archive, const Window& window) {
+std::unique_ptr<Scorer> read_structure_model(const Archive& archive, const ScanWindow& window) {
   return std::make_unique<StructureModel>(archive, window);
 }
 

@@ -1,4 +1,4 @@
-#include "fernery/tasks/segment/cascade.hpp"
+#include "tasks/segment/cascade.hpp"
 
 namespace fernery::segment {
 namespace {
@@ -70,10 +70,10 @@ Cascade::Cascade(const Archive& archive, int channels, int classes, int step_log
   }
 }
 
-Lattice Cascade::run(Scene& scene, const Region& wanted, const Expectation& expected,
+Lattice Cascade::run(Scene& scene, const IntBox& wanted, const Expectation& expected,
                      const Execution& execution) const {
   const auto run_stage = [&](size_t k, const Lattice* earlier) {
-    const Region region = wanted.widened(margins_[k], scene.bounds().width(), scene.bounds().height());
+    const IntBox region = wanted.widened(margins_[k], scene.bounds().width(), scene.bounds().height());
     Lattice lattice = scene.classify(stages_[k], step_log2_, region, {}, execution);
     refinements_[k].apply(scene, lattice, earlier, expected, execution);
     return lattice;

@@ -1,9 +1,9 @@
-#include "fernery/tasks/segment/lattice.hpp"
+#include "tasks/segment/lattice.hpp"
 
 #include <array>
 
-#include "fernery/tasks/segment/stage.hpp"
 #include "tasks/segment/lattice_kernels.hpp"
+#include "tasks/segment/stage.hpp"
 
 namespace fernery::segment {
 namespace {
@@ -169,7 +169,7 @@ void Lattice::interpolate(int x, int y, const Guide& guide, float* posterior) co
   }
 }
 
-void Lattice::label(const Region& region, const Guide& guide, uint8_t* labels, ptrdiff_t stride,
+void Lattice::label(const IntBox& region, const Guide& guide, uint8_t* labels, ptrdiff_t stride,
                     const Execution& execution) const {
   const Plane<uint8_t> at_nodes = likeliest(*this);
   parallel_for(region.height(), execution, [&](size_t row, int) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/dispatch.hpp"
-#include "fernery/tasks/segment/lattice.hpp"
+#include "tasks/segment/lattice.hpp"
 
 namespace fernery {
 

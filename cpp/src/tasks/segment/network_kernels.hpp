@@ -2,7 +2,7 @@
 
 #include "core/dispatch.hpp"
 #include "fernery/features/box_tests.hpp"
-#include "fernery/tasks/segment/networks.hpp"
+#include "tasks/segment/networks.hpp"
 
 namespace fernery {
 

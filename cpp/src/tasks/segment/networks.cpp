@@ -1,4 +1,4 @@
-#include "fernery/tasks/segment/networks.hpp"
+#include "tasks/segment/networks.hpp"
 
 #include "tasks/segment/network_kernels.hpp"
 

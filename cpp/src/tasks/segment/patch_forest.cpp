@@ -1,4 +1,4 @@
-#include "fernery/tasks/segment/patch_forest.hpp"
+#include "tasks/segment/patch_forest.hpp"
 
 #include <array>
 

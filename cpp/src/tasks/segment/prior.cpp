@@ -1,4 +1,4 @@
-#include "fernery/tasks/segment/prior.hpp"
+#include "tasks/segment/prior.hpp"
 
 namespace fernery::segment {
 namespace {

@@ -1,4 +1,4 @@
-#include "fernery/tasks/segment/scene.hpp"
+#include "tasks/segment/scene.hpp"
 
 #include <array>
 
@@ -9,7 +9,7 @@ constexpr int kLevels = FilterPyramid::kMaxLevels;
 constexpr int kMaxGuidePlanes = 8;
 constexpr float kCertain = CellPlanes::kLimit - 1;
 
-ImageView crop(const ImageView& image, const Region& region) {
+ImageView crop(const ImageView& image, const IntBox& region) {
   require(region.x0 >= 0 && region.y0 >= 0 && region.width() > 0 && region.height() > 0 &&
               region.x1 <= image.width && region.y1 <= image.height,
           "the region is not inside the image");
@@ -32,7 +32,7 @@ void store_centred(const Plane<float>& nodes, int step_log2, CellPlanes& cells, 
 
 }  // namespace
 
-Scene::Scene(const ImageView& image, const Region& region, Span<const Scaling> scalings,
+Scene::Scene(const ImageView& image, const IntBox& region, Span<const Scaling> scalings,
              const Execution& execution)
     : placement_{region, image.width, image.height},
       channels_(static_cast<int>(scalings.size())),
@@ -112,7 +112,7 @@ void Scene::set_context(const Lattice& lattice, const Execution& execution, int 
   while (context_.size() < kLevels) context_.push_back(context_.back().halved(0, execution));
 }
 
-Lattice Scene::classify(const Stage& stage, int step_log2, const Region& wanted, FoldMap held_out,
+Lattice Scene::classify(const Stage& stage, int step_log2, const IntBox& wanted, FoldMap held_out,
                         const Execution& execution) const {
   check(stage.tests());
   check(held_out);

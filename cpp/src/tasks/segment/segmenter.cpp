@@ -3,9 +3,10 @@
 #include <optional>
 
 #include "fernery/features/channel_reader.hpp"
-#include "fernery/tasks/segment/cascade.hpp"
-#include "fernery/tasks/segment/patch_forest.hpp"
-#include "fernery/tasks/segment/prior.hpp"
+#include "tasks/segment/cascade.hpp"
+#include "tasks/segment/channel_scales.hpp"
+#include "tasks/segment/patch_forest.hpp"
+#include "tasks/segment/prior.hpp"
 
 namespace fernery {
 
@@ -19,7 +20,7 @@ constexpr double kTileBytes = 480e6;
 constexpr int kSmallestTile = 256;
 
 // Gets the posteriors of a tile, the part of them that is wanted, and where that part lies in the image.
-using TileSink = std::function<void(const Lattice&, const Guide&, const Region& part, const Region& place)>;
+using TileSink = std::function<void(const Lattice&, const Guide&, const IntBox& part, const IntBox& place)>;
 
 // Equal lengths, of at most `longest`, that cover a side.
 int even_length(int side, int longest) {
@@ -27,21 +28,6 @@ int even_length(int side, int longest) {
 }
 
 }  // namespace
-
-ChannelScales::ChannelScales(const Archive& archive) : range_(PixelRange::read(archive, "range")) {
-  constexpr float kLargest = 1e12F;
-  const Span<const float> values =
-      archive.get_within<float>("adjustments", {Archive::kAny, 2}, -kLargest, kLargest);
-  require_intact(!values.empty() && values.size() / 2 <= kMaxImageChannels,
-                 "it has too few or too many channels");
-  for (size_t i = 0; i < values.size(); i += 2) adjustments_.push_back({values[i], values[i + 1]});
-}
-
-std::vector<Scaling> ChannelScales::after(Scaling scaling) const {
-  std::vector<Scaling> scalings = adjustments_;
-  for (Scaling& own : scalings) own = {scaling.gain * own.gain, scaling.offset * own.gain + own.offset};
-  return scalings;
-}
 
 struct Segmenter::Parts {
   Archive archive;
@@ -104,9 +90,9 @@ struct Segmenter::Parts {
     const int width = even_length(image.width, tile), height = even_length(image.height, tile);
     for (int y = 0; y < image.height; y += height) {
       for (int x = 0; x < image.width; x += width) {
-        const Region place = {x, y, std::min(image.width, x + width), std::min(image.height, y + height)};
-        const Region seen = place.widened(margin, image.width, image.height);
-        const Region part = {x - seen.x0, y - seen.y0, place.x1 - seen.x0, place.y1 - seen.y0};
+        const IntBox place = {x, y, std::min(image.width, x + width), std::min(image.height, y + height)};
+        const IntBox seen = place.widened(margin, image.width, image.height);
+        const IntBox part = {x - seen.x0, y - seen.y0, place.x1 - seen.x0, place.y1 - seen.y0};
         if (patch_forest) {
           const PatchImage patches(image.crop(seen.x0, seen.y0, seen.width(), seen.height()), scalings,
                                    patch_forest->patch_size());
@@ -122,7 +108,7 @@ struct Segmenter::Parts {
   void label(const ImageView& image, uint8_t* labels, ptrdiff_t stride, const Execution& execution,
              int tile) const {
     for_each_tile(image, tile, execution,
-                  [&](const Lattice& lattice, const Guide& guide, const Region& part, const Region& place) {
+                  [&](const Lattice& lattice, const Guide& guide, const IntBox& part, const IntBox& place) {
                     lattice.label(part, guide, labels + place.y0 * stride + place.x0, stride, execution);
                   });
   }
@@ -155,8 +141,8 @@ void Segmenter::predict(const ImageView& image, uint8_t* labels, const Execution
 void Segmenter::predict_proba(const ImageView& image, float* probabilities, const Execution& execution,
                               int tile) const {
   const ptrdiff_t count = classes();
-  const auto write = [&](const Lattice& lattice, const Guide& guide, const Region& part,
-                         const Region& place) {
+  const auto write = [&](const Lattice& lattice, const Guide& guide, const IntBox& part,
+                         const IntBox& place) {
     parallel_for(part.height(), execution, [&](size_t row, int) {
       float* out = probabilities + ((place.y0 + row) * image.width + place.x0) * count;
       for (int x = part.x0; x < part.x1; ++x, out += count)

@@ -1,4 +1,4 @@
-#include "fernery/tasks/segment/stage.hpp"
+#include "tasks/segment/stage.hpp"
 
 #include <array>
 #include <numeric>

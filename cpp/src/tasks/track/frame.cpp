@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "features/opponent_colours.hpp"
 #include "fernery/core/error.hpp"
 
 namespace fernery::track {
@@ -9,9 +10,7 @@ namespace {
 
 // Bilinear samples are then 0.83 to 1.67 of a level's pixels apart: little blur and little aliasing.
 constexpr float kLevelBias = 1.2F;
-// Added to red + green + blue, so that the noise in dark pixels is not taken for colour.
-constexpr float kDarkness = 60;
-constexpr float kColourWeight = 2.5F;
+constexpr float kColourWeight = 2.5F, kDarkness = 60;
 
 }  // namespace
 
@@ -55,9 +54,9 @@ void Frame::colours_of(const Pose& region, int columns, int rows, float* values,
         return std::clamp(value * scaling_.gain + scaling_.offset, 0.F, 255.F);
       };
       const float red = channel(0), green = channel(1), blue = channel(2);
-      const float gain = kColourWeight / (red + green + blue + kDarkness);
-      values[0] = (red - green) * gain;
-      values[1] = ((red + green) / 2 - blue) * gain;
+      const auto colour = chromaticities(red, green, blue, red + green + blue, kColourWeight, kDarkness);
+      values[0] = colour.red_green;
+      values[1] = colour.yellow_blue;
     }
   }
 }

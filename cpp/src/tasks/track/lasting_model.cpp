@@ -14,7 +14,7 @@ constexpr float kAdmission = 0.3F;
 
 }  // namespace
 
-LastingModel::LastingModel(const Window& window, Observation first)
+LastingModel::LastingModel(const TaperedWindow& window, Observation first)
     : filter_(window), trusted_pose_(first.pose()) {
   for (int round = 0; round < kFirstRounds; ++round) filter_.learn(examples_of(first), kFirstRate);
   observations_.push_back(std::move(first));

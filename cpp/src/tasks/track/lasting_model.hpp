@@ -11,9 +11,9 @@ namespace fernery::track {
 
 class LastingModel {
  public:
-  LastingModel(const Window& window, Observation first);
+  LastingModel(const TaperedWindow& window, Observation first);
 
-  const Filter& filter() const { return filter_; }
+  const CorrelationFilter& filter() const { return filter_; }
   /// The pose of the last observation that was learned.
   const Pose& trusted_pose() const { return trusted_pose_; }
 
@@ -33,7 +33,7 @@ class LastingModel {
     return observation.examples(filter_.respond(observation.surroundings()));
   }
 
-  Filter filter_;
+  CorrelationFilter filter_;
   Pose trusted_pose_;
   std::vector<Observation> observations_;
   std::deque<Observation> pending_;

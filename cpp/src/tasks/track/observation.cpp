@@ -23,7 +23,7 @@ float summit(float before, float middle, float after) {
 
 }  // namespace
 
-Peak find_peak(const Response& response, const View& view, const Window& window, float inertia) {
+Peak find_peak(const Response& response, const View& view, const TaperedWindow& window, float inertia) {
   const int inner = response.reach - 1;
   int x = 0, y = 0;
   float best = response.at(0, 0);
@@ -42,7 +42,7 @@ Peak find_peak(const Response& response, const View& view, const Window& window,
   return {dx, dy, response.at(x, y), view.pose().moved(dx * window.cell_width, dy * window.cell_height)};
 }
 
-Observation::Observation(const Frame& frame, const Window& window, View surroundings, const Peak& peak)
+Observation::Observation(const Frame& frame, const TaperedWindow& window, View surroundings, const Peak& peak)
     : surroundings_(std::move(surroundings)), centre_(frame, window, peak.pose, 0), peak_(peak) {}
 
 Pose Observation::stepped(const Pose& pose, int axis, float steps) {
@@ -51,7 +51,7 @@ Pose Observation::stepped(const Pose& pose, int axis, float steps) {
   return axis == kWidth ? pose.scaled(factor, 1) : pose.scaled(1, factor);
 }
 
-void Observation::probe(const Frame& frame, const Window& window) {
+void Observation::probe(const Frame& frame, const TaperedWindow& window) {
   const int level = View::level_for(frame, window, peak_.pose);
   blurred_ = View(frame, window, peak_.pose, 0, frame.level_for(std::ldexp(kBlur, level)));
   for (int axis = 0; axis < kAxes; ++axis) {
@@ -60,7 +60,7 @@ void Observation::probe(const Frame& frame, const Window& window) {
   }
 }
 
-void Observation::measure(const Filter& filter, float boldness) {
+void Observation::measure(const CorrelationFilter& filter, float boldness) {
   const float middle = filter.score(centre_);
   const auto offset = [&](Axis axis) {
     return boldness * summit(filter.score(probes_[axis][0]), middle, filter.score(probes_[axis][1]));

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "tasks/track/filter.hpp"
+#include "tasks/track/correlation_filter.hpp"
 
 namespace fernery::track {
 
@@ -17,22 +17,22 @@ struct Peak {
 
 /// Scores are first divided by 1 + inertia × (distance in cells)², so that a look-alike further off must do
 /// better than the target to be taken for it.
-Peak find_peak(const Response& response, const View& view, const Window& window, float inertia = 0);
+Peak find_peak(const Response& response, const View& view, const TaperedWindow& window, float inertia = 0);
 
 /// The target in one frame, with all that a filter needs to learn from it, now or later.
 class Observation {
  public:
   /// `surroundings` may be an empty view if examples() is not needed.
-  Observation(const Frame& frame, const Window& window, View surroundings, const Peak& peak);
+  Observation(const Frame& frame, const TaperedWindow& window, View surroundings, const Peak& peak);
 
   const View& surroundings() const { return surroundings_; }
   /// The window on the peak.
   const View& centre() const { return centre_; }
 
   /// Views the window a step wider and narrower, taller and shorter, turned either way, and blurred.
-  void probe(const Frame& frame, const Window& window);
+  void probe(const Frame& frame, const TaperedWindow& window);
   /// Moves the pose towards the probes that a filter prefers. `boldness` scales the move.
-  void measure(const Filter& filter, float boldness);
+  void measure(const CorrelationFilter& filter, float boldness);
   Pose pose() const;
 
   /// The target, near misses in position, size and angle with lower labels, and the background that scored

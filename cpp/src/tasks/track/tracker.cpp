@@ -215,7 +215,7 @@ class Tracker::Stream {
 
   // Measures the size and angle, and takes the result as the target's pose.
   void settle(Look& look) {
-    Filter judge = quick_;
+    CorrelationFilter judge = quick_;
     judge.blend(lasting_.filter(), kLastingShareInSize);
     look.seen.probe(frame_, window_);
     look.seen.measure(judge, std::min(look.confidence / kFullyMeasuredAbove, 1.F));
@@ -261,9 +261,9 @@ class Tracker::Stream {
   Frame frame_;
   Pose pose_;
   float first_shape_;
-  Window window_;
+  TaperedWindow window_;
   LastingModel lasting_;
-  Filter quick_;
+  CorrelationFilter quick_;
   FernDetector ferns_;
   ColourDetector colours_;
   std::array<float, 2> velocity_ = {};

@@ -26,7 +26,7 @@ std::vector<float> bell(int count) {
 
 }  // namespace
 
-Window::Window(const Pose& first) {
+TaperedWindow::TaperedWindow(const Pose& first) {
   const float side = std::clamp(first.size() / kFramePixels, kFewestCells, kMostCells);
   const float across = side * std::sqrt(first.grid_aspect()), down = side * side / across;
   columns = static_cast<int>(std::lround(across + kMargin));
@@ -40,11 +40,11 @@ Window::Window(const Pose& first) {
   }
 }
 
-int View::level_for(const Frame& frame, const Window& window, const Pose& pose) {
+int View::level_for(const Frame& frame, const TaperedWindow& window, const Pose& pose) {
   return frame.level_for(pose.scaled(window.cell_width, window.cell_height).size() / kCellPixels);
 }
 
-View::View(const Frame& frame, const Window& window, const Pose& pose, int reach, int level)
+View::View(const Frame& frame, const TaperedWindow& window, const Pose& pose, int reach, int level)
     : pose_(pose), columns_(window.columns), rows_(window.rows), reach_(reach) {
   const int columns = columns_ + 2 * reach, rows = rows_ + 2 * reach;
   const auto region = [&](int border) {
@@ -68,7 +68,7 @@ View::View(const Frame& frame, const Window& window, const Pose& pose, int reach
   measure_gains(window);
 }
 
-void View::measure_gains(const Window& window) {
+void View::measure_gains(const TaperedWindow& window) {
   const int side = 2 * reach_ + 1, columns = columns_ + 2 * reach_;
   std::vector<float> energies(values_.size() / kCellValues);
   FERNERY_DISPATCH(cell_energies)(values_.data(), static_cast<int>(energies.size()), energies.data());

@@ -7,8 +7,8 @@
 namespace fernery::track {
 
 /// The cells that cover the target and a little of its surroundings. They stretch and turn with its pose.
-struct Window {
-  explicit Window(const Pose& first);
+struct TaperedWindow {
+  explicit TaperedWindow(const Pose& first);
 
   int columns, rows;
   /// A cell's sides, as fractions of the target's width and height.
@@ -23,11 +23,11 @@ struct Window {
 class View {
  public:
   View() = default;
-  View(const Frame& frame, const Window& window, const Pose& pose, int reach)
+  View(const Frame& frame, const TaperedWindow& window, const Pose& pose, int reach)
       : View(frame, window, pose, reach, level_for(frame, window, pose)) {}
   /// Views that are compared closely must come from one level of the frame's pyramid.
-  View(const Frame& frame, const Window& window, const Pose& pose, int reach, int level);
-  static int level_for(const Frame& frame, const Window& window, const Pose& pose);
+  View(const Frame& frame, const TaperedWindow& window, const Pose& pose, int reach, int level);
+  static int level_for(const Frame& frame, const TaperedWindow& window, const Pose& pose);
 
   const Pose& pose() const { return pose_; }
   int reach() const { return reach_; }
@@ -39,7 +39,7 @@ class View {
   float gain(int dx, int dy) const { return gains_[(dy + reach_) * (2 * reach_ + 1) + dx + reach_]; }
 
  private:
-  void measure_gains(const Window& window);
+  void measure_gains(const TaperedWindow& window);
 
   Pose pose_;
   int columns_ = 0, rows_ = 0, reach_ = 0;

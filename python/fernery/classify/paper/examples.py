@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fernery import progress
 from fernery._core import Archive, PixelRange, pyramids
-from fernery._core.pyramid_classifier import CUES, DescribedImage, Describer, working_descriptors
+from fernery._core.paper_classifier import CUES, DescribedImage, Describer, working_descriptors
 from fernery.features.pyramids import WORDS, cluster_words, sample_descriptors
 from fernery.io.images import ImageLike, Pixels, map_images
 from fernery.kernels.pyramid import mean_distance

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery._core import Archive, PixelRange, learn
-from fernery._core.pyramid_classifier import CUES, Describer, PyramidClassifier
+from fernery._core.paper_classifier import CUES, Describer, PaperClassifier
 from fernery.classify.paper.examples import COPIES, DescribedSet
 from fernery.classify.paper.svm import MAX_EXAMPLES, fit_svm
 from fernery.errors import unknown
@@ -114,7 +114,7 @@ def train(
         held = np.isin(np.arange(len(labels)), fold)
         if not held.all():  # as it is when every class has one image
             upright = [image.upright for image in described.subset(held).images]
-            scores[held] = PyramidClassifier(fit_on(~held)[0]).judge(upright, execution(threads))
+            scores[held] = PaperClassifier(fit_on(~held)[0]).judge(upright, execution(threads))
     archive, regions = fit_on(np.ones(len(labels), bool))
     archive["sharpness"] = np.float32(fit_sharpness(scores, labels))
     return archive, None if regions is None else described.to_own_pixels(regions), scores.argmax(axis=1)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fernery._core import Archive
 from fernery._core.segment_training import FOLDS, UNIT_BLOCK
+from fernery.features.rounding import round_to_bytes
 
 Floats = NDArray[np.float32]
 
@@ -100,12 +101,12 @@ def _gradients(layers: _Layers, inputs: Floats, truth: NDArray[np.bool_], seen: 
 
 def _archive(layers: _Layers, means: Floats, scales: Floats) -> Archive:
     """The core takes halved bytes and whole weights, and each class's logit less the first class's."""
-    slopes = (2 * scales * layers.weights).T
-    gains = np.abs(slopes).max(axis=1, keepdims=True) / 127
-    whole = np.rint(slopes / gains)
-    biases = layers.biases / gains - whole @ (means / 2 - 0.25)  # halving drops a quarter, on average
+    whole, steps = round_to_bytes((2 * scales * layers.weights).T)
+    gains = steps[:, None]
+    typical = means / 2 - 0.25  # halving drops a quarter, on average
+    biases = layers.biases / gains - whole.astype(np.float32) @ typical
     outputs = np.concatenate([layers.outputs * gains.reshape(FOLDS, 1, -1), layers.output_biases], axis=2)
     archive = Archive()
-    archive["weights"] = whole.astype(np.int8).reshape(FOLDS, -1, len(means))
+    archive["weights"] = whole.reshape(FOLDS, -1, len(means))
     archive["biases"], archive["outputs"] = biases.reshape(FOLDS, -1), outputs[:, 1:] - outputs[:, :1]
     return archive

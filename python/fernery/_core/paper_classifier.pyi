@@ -1,0 +1,42 @@
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fernery._core import Archive, Execution, PixelRange
+
+_Box: TypeAlias = tuple[float, float, float, float]
+
+CUES: tuple[str, ...]
+
+class DescribedImage:
+    @property
+    def width(self) -> int: ...
+    @property
+    def height(self) -> int: ...
+
+class Describer:
+    def __init__(self, archive: Archive, /) -> None: ...
+    @property
+    def groups(self) -> NDArray[np.int32]: ...
+    @property
+    def weights(self) -> NDArray[np.float32]: ...
+    def describe(self, image: NDArray[Any], pixel_range: PixelRange, degrees: float, /) -> DescribedImage: ...
+    def pool(self, image: DescribedImage, windows: Sequence[Sequence[float]], /) -> NDArray[np.uint8]: ...
+    def find_regions(
+        self,
+        images: Sequence[DescribedImage],
+        labels: Sequence[int],
+        neighbours: int,
+        beta: float,
+        execution: Execution,
+        /,
+    ) -> list[_Box]: ...
+
+class PaperClassifier:
+    def __init__(self, archive: Archive, /) -> None: ...
+    def scores(self, descriptors: NDArray[np.uint8], /) -> NDArray[np.float32]: ...
+    def judge(self, images: Sequence[DescribedImage], execution: Execution, /) -> NDArray[np.float32]: ...
+
+def working_descriptors(image: NDArray[Any], pixel_range: PixelRange, /) -> NDArray[np.uint8]: ...
