@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from fernery import read_image
-from fernery.io.images import upright_boxes, upright_mask, write_image
+from fernery.io.images import map_images, upright_boxes, upright_mask, write_image
 
 RGB = np.random.default_rng(0).integers(0, 256, (24, 40, 3), np.uint8)
 DEEP = np.random.default_rng(0).integers(0, 65536, (24, 40, 3), np.uint16)
@@ -121,3 +121,39 @@ def test_the_callers_pillow_limit_is_neither_used_nor_changed(tmp_path, monkeypa
     Image.fromarray(RGB).save(tmp_path / "a.png")
     same(read_image(tmp_path / "a.png"), RGB)
     assert Image.MAX_IMAGE_PIXELS == 10
+
+
+HARMLESS = {
+    "none": lambda data: data,
+    "bytes before the end": lambda data: data[:-2] + b"\1\2\3" * 9 + data[-2:],
+    "padding": lambda data: data[:-2] + bytes(999) + data[-2:],
+    "bytes in the header": lambda data: data.replace(b"\xff\xdb", b"\0\0\0\xff\xdb", 1),
+    "a trailer": lambda data: data + b"a phone's video",
+    "no end marker": lambda data: data[:-2],
+}
+
+
+@pytest.mark.parametrize("fault", HARMLESS)
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}], ids=str)
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+def test_a_jpeg_is_refused_only_if_it_lacks_data(tmp_path, fault, options, mode, capfd):
+    Image.fromarray(np.tile(RGB, (3, 2, 1))).convert(mode).save(path := tmp_path / "a.jpg", **options)
+    whole, expected = path.read_bytes(), read_image(path)
+    path.write_bytes(HARMLESS[fault](whole))
+    same(read_image(path), expected)
+    if fault in ("none", "bytes in the header", "a trailer", "no end marker"):
+        path.write_bytes(HARMLESS[fault](whole[: len(whole) * 9 // 10] + b"\xff\xd9"))
+        with pytest.raises(ValueError, match=r"a\.jpg: .*truncated"):
+            read_image(path)
+    assert capfd.readouterr().err == ""
+
+
+def test_a_jpeg_can_be_reduced_as_it_is_decoded(tmp_path):
+    Image.fromarray(cv2.resize(RGB[:3, :4], (403, 301))).save(path := tmp_path / "a.jpg", exif=exif(6))
+    found = map_images(lambda *given: given, [path, RGB], n_jobs=1, least_pixels=70 * 100)
+    (reduced, shape), (whole, whole_shape) = found
+    assert (reduced.shape, shape, whole.shape, whole_shape) == ((101, 76, 3), (403, 301), RGB.shape, (24, 40))
+    assert np.abs(reduced - np.int16(cv2.resize(read_image(path), (76, 101)))).mean() < 4
+    path.write_bytes(path.read_bytes()[:-900] + b"\xff\xd9")
+    with pytest.raises(ValueError, match=r"a\.jpg: .*truncated"):
+        list(map_images(lambda *given: given, [path], n_jobs=1, least_pixels=100))

@@ -1,7 +1,7 @@
 """From an image file to its upright pages: grey or RGB, or all the channels of a scientific TIFF.
 
-Pillow reads every header but TIFF's. OpenCV decodes JPEG, at which it is faster, and 16-bit colour, which
-Pillow would cut to 8 bits. tifffile reads TIFF.
+Pillow reads every header but TIFF's, and the plain formats. OpenCV decodes 16-bit colour, which Pillow would
+cut to 8 bits. JPEG and TIFF have files of their own.
 """
 
 import io
@@ -9,7 +9,9 @@ import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,23 +21,45 @@ from fernery._core import MAX_IMAGE_CHANNELS, MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE
 from fernery.errors import naming
 from fernery.io.orientation import EXIF_TAG, swaps_axes, turn_pixels
 
+if TYPE_CHECKING:
+    from fernery.io.tiff import Stack
+
 FilePath = str | os.PathLike[str]
 
 RAW_SUFFIXES = frozenset(
     {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos", ".mrw"}
     | {".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"}
 )
+CAMERA_RAW = "it is a camera's raw file; develop it to TIFF or JPEG first"
 
 _JPEG, _PNG = b"\xff\xd8\xff", b"\x89PNG"
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _ALWAYS_8_BIT = (_JPEG, b"BM", b"GIF8", b"RIFF")
 _PNG_DEPTH_OFFSET = 24
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "PPM")
+# Pillow's readers are called by name, since Image.open applies a size limit that only a global can change.
+_READERS = {_JPEG: "Jpeg", _PNG: "Png", b"BM": "Bmp", b"GIF8": "Gif", b"RIFF": "WebP"}
+_READERS |= {b"P%c" % kind: "Ppm" for kind in b"123456f"}
 
 
 def _signature(path: FilePath) -> bytes:
     with open(path, "rb") as file:  # noqa: PTH123 (Path would rewrite the name in an error)
         return file.read(32)
+
+
+def is_tiff(path: FilePath) -> bool:
+    return _signature(path).startswith(_TIFF)
+
+
+def _stack(path: FilePath, slices: bool = False) -> "Stack":
+    from fernery.io.tiff import stack
+
+    _refuse_raw_suffix(path)
+    return stack(path, slices)
+
+
+def _refuse_raw_suffix(path: FilePath) -> None:
+    if Path(path).suffix.lower() in RAW_SUFFIXES:
+        raise ValueError(CAMERA_RAW)
 
 
 def _is_deep_png(start: bytes) -> bool:
@@ -49,7 +73,7 @@ def is_8_bit(path: FilePath) -> bool:
 
 
 @contextmanager
-def _reading(path: FilePath) -> Iterator[None]:
+def reading(path: FilePath) -> Iterator[None]:
     """Decoders raise errors of many types on a damaged file; all become a ValueError that names it."""
     with naming(path):
         try:
@@ -78,36 +102,34 @@ def check_size(width: int, height: int, channels: int = 1) -> None:
 
 def decode_pages(path: FilePath, *, raw: bool = False) -> Iterator[NDArray[Any]]:
     """Each page of a file. `raw` is for masks: it keeps palette indices and ignores transparency."""
-    is_tiff = _signature(path).startswith(_TIFF)
-    with _reading(path):
-        if is_tiff:
-            from fernery.io.tiff import tiff_pages
-
-            yield from (read() for read in tiff_pages(path, raw))
-        else:
-            with open(path, "rb") as file:  # noqa: PTH123
-                yield _decode(file, raw)
+    if is_tiff(path):
+        with reading(path), (stack := _stack(path)).opened():
+            yield from (stack.read(index, raw) for index in range(len(stack)))
+    else:
+        with reading(path):
+            yield _decode(path, raw, None)[0]
 
 
-def decode_page(path: FilePath, index: int, *, raw: bool = False) -> NDArray[Any]:
-    """One page of a TIFF."""
-    from fernery.io.tiff import tiff_pages
-
-    with _reading(path):
-        for number, read in enumerate(tiff_pages(path, raw)):
-            if number == index:
-                return read()
-        raise ValueError(f"it has no page {index + 1}")
+def decode_page(path: FilePath, index: int, *, raw: bool = False, slices: bool = False) -> NDArray[Any]:
+    """One page of a TIFF. `slices` takes three or four unexplained planes for pages, and not for colours."""
+    with reading(path):
+        return _stack(path, slices).read(index, raw)
 
 
-def count_pages(path: FilePath) -> int:
+def decode_reduced(path: FilePath, least_pixels: int) -> tuple[NDArray[Any], tuple[int, int]] | None:
+    """A JPEG's pixels, reduced to no fewer than asked, and its true (height, width); None for other files."""
+    if not _signature(path).startswith(_JPEG):
+        return None
+    with reading(path):
+        return _decode(path, False, least_pixels)
+
+
+def count_pages(path: FilePath, *, slices: bool = False) -> int:
     """How many pictures a file holds, found without decoding them."""
-    if not _signature(path).startswith(_TIFF):
+    if not is_tiff(path):
         return 1
-    from fernery.io.tiff import tiff_pages
-
-    with _reading(path):
-        return sum(1 for _ in tiff_pages(path, raw=True))
+    with reading(path):
+        return len(_stack(path, slices))
 
 
 @contextmanager
@@ -116,11 +138,9 @@ def open_picture(path: FilePath) -> Iterator[Image.Image | None]:
 
     A TIFF gives an empty picture with its palette, or None if it has none.
     """
-    if _signature(path).startswith(_TIFF):
-        from fernery.io.tiff import tiff_palette
-
-        with _reading(path):
-            colours = tiff_palette(path)
+    if is_tiff(path):
+        with reading(path):
+            colours = _stack(path).palette()
         swatch = None
         if colours is not None:
             swatch = Image.new("P", (0, 0))
@@ -128,20 +148,18 @@ def open_picture(path: FilePath) -> Iterator[Image.Image | None]:
         yield swatch
         return
     with open(path, "rb") as file:  # noqa: PTH123
-        with _reading(path):
-            picture = _open(file)
+        with reading(path):
+            picture = _header(file)
         yield picture
 
 
 def _stored_layout(path: FilePath) -> tuple[int, int, int]:
     """(width, height, orientation), from the header."""
-    if _signature(path).startswith(_TIFF):
-        from fernery.io.tiff import tiff_layout
-
-        with _reading(path):
-            return tiff_layout(path)
-    with open(path, "rb") as file, _reading(path):  # noqa: PTH123
-        picture = _open(file)
+    if is_tiff(path):
+        with reading(path):
+            return _stack(path).layout()
+    with open(path, "rb") as file, reading(path):  # noqa: PTH123
+        picture = _header(file)
         return *picture.size, picture_orientation(picture)
 
 
@@ -156,20 +174,17 @@ def upright_size(path: FilePath) -> tuple[int, int]:
     return (height, width) if swaps_axes(orientation) else (width, height)
 
 
-def _open(file: io.BufferedIOBase) -> Image.Image:
-    """Reads the header. Image.open would apply Pillow's own size limit, which only a global can change."""
-    start = file.read(16)
-    Image.preinit()
-    if start.startswith(b"RIFF"):
-        Image.init()
-    for name in _FORMATS:
-        factory, accepts = Image.OPEN.get(name, (None, None))
-        if factory is not None and accepts is not None and accepts(start) is True:
-            file.seek(0)
-            picture: Image.Image = factory(file, "")  # type: ignore[arg-type]
-            check_size(*picture.size)
-            return picture
-    raise ValueError("it is not a JPEG, PNG, TIFF, BMP, GIF, WebP or PNM file" if start else "it is empty")
+def _header(file: io.BufferedReader) -> Image.Image:
+    start = file.peek(16)
+    name = next((name for signature, name in _READERS.items() if start.startswith(signature)), None)
+    if name is None:
+        _refuse_raw_suffix(file.name)
+        raise ValueError(
+            "it is not a JPEG, PNG, TIFF, BMP, GIF, WebP or PNM file" if start else "it is empty"
+        )
+    picture: Image.Image = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(file)
+    check_size(*picture.size)
+    return picture
 
 
 def picture_orientation(picture: Image.Image) -> int:
@@ -180,26 +195,31 @@ def picture_orientation(picture: Image.Image) -> int:
         return 1
 
 
-def _decode(file: io.BufferedIOBase, raw: bool) -> NDArray[Any]:
-    picture = _open(file)  # first, so that a large file of another kind is refused unread
-    file.seek(0)
-    data = file.read()
-    is_jpeg = data.startswith(_JPEG)
-    if is_jpeg and picture.mode != "CMYK":  # OpenCV turns it upright as well
-        return _decode_with_opencv(data, "IMREAD_GRAYSCALE" if picture.mode == "L" else "IMREAD_COLOR_RGB")
-    if not is_jpeg and getattr(picture, "is_animated", False):  # a JPEG's further frames are previews
-        raise ValueError("it is an animation, where one image is expected")
-    if _is_deep_png(data) or picture.format == "PPM":
-        pixels = _from_bgra(_decode_with_opencv(data, "IMREAD_UNCHANGED"), raw)
-    else:
-        pixels = from_pillow(picture, raw=raw)
-    return turn_pixels(pixels, picture_orientation(picture))
+def _decode(path: FilePath, raw: bool, least_pixels: int | None) -> tuple[NDArray[Any], tuple[int, int]]:
+    """The upright pixels of any file but a TIFF, and their (height, width) before any reduction."""
+    with open(path, "rb") as file:  # noqa: PTH123
+        picture = _header(file)  # first, so that a large file of another kind is refused unread
+        after_header = file.tell()
+        file.seek(0)
+        data = file.read()
+        if picture.format == "JPEG":
+            from fernery.io.jpeg import decode_jpeg
+
+            pixels = decode_jpeg(data, picture, after_header, least_pixels)
+        elif getattr(picture, "is_animated", False):
+            raise ValueError("it is an animation, where one image is expected")
+        elif _is_deep_png(data) or picture.format == "PPM":
+            pixels = _from_bgra(_decode_with_opencv(data), raw)
+        else:
+            pixels = from_pillow(picture, raw=raw)
+        orientation = picture_orientation(picture)
+    return turn_pixels(pixels, orientation), picture.size if swaps_axes(orientation) else picture.size[::-1]
 
 
-def _decode_with_opencv(data: bytes, flag: str) -> NDArray[Any]:
+def _decode_with_opencv(data: bytes) -> NDArray[Any]:
     import cv2
 
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), getattr(cv2, flag))
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("it is truncated or damaged")
     return pixels

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -31,10 +31,14 @@ IMAGE_SUFFIXES = frozenset(
 
 @dataclass(frozen=True)
 class Page:
-    """One page of a multi-page TIFF, counted from 0. It stands wherever a path does."""
+    """One page of a multi-page TIFF, counted from 0. It stands wherever a path does.
+
+    `slices` counts as pages the three or four planes of an array that tifffile stored as colours.
+    """
 
     path: str | os.PathLike[str]
     index: int
+    slices: bool = field(default=False, repr=False)
 
     def __str__(self) -> str:
         return f"{os.fspath(self.path)} (page {self.index + 1})"
@@ -54,7 +58,7 @@ def read_image(image: ImageLike, *, raw: bool = False) -> Pixels:
     refused: see `read_pages`. `raw` is for masks: it keeps palette indices and the type, and drops alpha.
     """
     if isinstance(image, Page):
-        values = decoding.decode_page(image.path, image.index, raw=raw)
+        values = decoding.decode_page(image.path, image.index, raw=raw, slices=image.slices)
     elif isinstance(image, str | os.PathLike):
         values, *more = islice(read_pages(image, raw=raw), 2)
         if more:
@@ -67,6 +71,17 @@ def read_image(image: ImageLike, *, raw: bool = False) -> Pixels:
     return values if raw else _as_pixels(values)
 
 
+def read_reduced(image: ImageLike, least_pixels: int) -> tuple[Pixels, tuple[int, int]]:
+    """`read_image` for work that shrinks the picture anyway: (pixels, the true height and width).
+
+    A JPEG's sides are divided by 2, 4 or 8 as it is decoded, if that leaves `least_pixels`.
+    """
+    if isinstance(image, str | os.PathLike) and (reduced := decoding.decode_reduced(image, least_pixels)):
+        return reduced
+    pixels = read_image(image)
+    return pixels, pixels.shape[:2]
+
+
 def read_pages(path: str | os.PathLike[str], *, raw: bool = False) -> Iterator[Pixels]:
     """Each page of a TIFF stack in turn, as `read_image` would give it. Any other file has one."""
     for values in decoding.decode_pages(path, raw=raw):
@@ -77,9 +92,26 @@ def read_pages(path: str | os.PathLike[str], *, raw: bool = False) -> Iterator[P
 
 def pages_of(image: ImageLike) -> list[ImageLike]:
     """A `Page` for each page of a multi-page file, and otherwise the image alone. Nothing is decoded."""
-    if isinstance(image, str | os.PathLike) and (count := decoding.count_pages(image)) > 1:
-        return [Page(image, index) for index in range(count)]
+    return _pages(image, slices=False)
+
+
+def _pages(image: ImageLike, slices: bool) -> list[ImageLike]:
+    if isinstance(image, str | os.PathLike) and (count := decoding.count_pages(image, slices=slices)) > 1:
+        return [Page(image, index, slices) for index in range(count)]
     return [image]
+
+
+def paired_pages(image: ImageLike, mask: ImageLike) -> tuple[list[ImageLike], list[ImageLike]]:
+    """`pages_of` an image and of its mask.
+
+    tifffile and napari store a stack of three or four slices as one page of colours. They are taken for
+    slices if the two files then have as many pages.
+    """
+    mask_slices = _pages(mask, slices=True)
+    for slices in (False, True):
+        if len(pages := _pages(image, slices)) == len(mask_slices):
+            return pages, mask_slices
+    return pages_of(image), pages_of(mask)
 
 
 def _as_pixels(values: NDArray[Any]) -> Pixels:
@@ -140,11 +172,13 @@ def map_images(
     stage: str | None = None,
     libraries: bool = False,
     only: Iterable[int] | None = None,
+    least_pixels: int | None = None,
 ) -> Iterator[Result]:
     """Yields work(pixels, *that image's entries of the columns) for each image, by `ordered_map`.
 
     Files are decoded on the workers and dropped after use. A ValueError names the file or "images[i]". `only`
-    gives the indices of the images to visit; the columns still have an entry for every image.
+    gives the indices of the images to visit; the columns still have an entry for every image. With
+    `least_pixels`, images are read by `read_reduced`, and the true (height, width) follows the pixels.
     """
     listed = image_list(images)
     if only is None:
@@ -152,20 +186,26 @@ def map_images(
     else:
         chosen, entries = [int(index) for index in only], [list(column) for column in columns]
         rows = Counted(((i, listed[i], *(column[i] for column in entries)) for i in chosen), len(chosen))
-    return ordered_map(partial(_on_image, work, Path.cwd()), rows, n_jobs, stage, libraries=libraries)
+    return ordered_map(
+        partial(_on_image, work, Path.cwd(), least_pixels), rows, n_jobs, stage, libraries=libraries
+    )
 
 
-def _on_image(work: Callable[..., Result], folder: Path, row: tuple[Any, ...]) -> Result:
+def _on_image(
+    work: Callable[..., Result], folder: Path, least_pixels: int | None, row: tuple[Any, ...]
+) -> Result:
     index, image, *entries = row
     image = anchored(image, folder)
     with naming(image_name(image, index)):
-        return work(read_image(image), *entries)
+        if least_pixels is None:
+            return work(read_image(image), *entries)
+        return work(*read_reduced(image, least_pixels), *entries)
 
 
 def anchored(image: Any, folder: Path) -> Any:
     """An image whose path is relative to `folder`, as seen by a worker that may have started elsewhere."""
     if isinstance(image, Page):
-        return Page(anchored(image.path, folder), image.index)
+        return replace(image, path=anchored(image.path, folder))
     return folder / image if isinstance(image, str | os.PathLike) and Path.cwd() != folder else image
 
 
@@ -231,5 +271,5 @@ def write_image(path: str | os.PathLike[str], pixels: NDArray[Any]) -> None:
         raise ValueError(
             f"{target}: cannot write {pixels.dtype} pixels of shape {pixels.shape} in this format"
         )
-    with replacing(target) as draft:
+    with replacing(path) as draft:
         draft.write_bytes(data.tobytes())

@@ -29,6 +29,15 @@ def turn_pixels(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
     if orientation not in _STEPS:
         return pixels
     swap, reverse_x, reverse_y = _STEPS[orientation]
+    if pixels.dtype == np.uint8 and pixels.shape[2:] == (3,):  # a photo, which OpenCV turns many times faster
+        import cv2
+
+        turned = cv2.transpose(pixels) if swap else pixels
+        return (
+            cv2.flip(turned, int(reverse_x) - 2 * (reverse_x and reverse_y))
+            if reverse_x or reverse_y
+            else turned
+        )
     turned = pixels.swapaxes(0, 1) if swap else pixels
     return np.ascontiguousarray(turned[:: -1 if reverse_y else 1, :: -1 if reverse_x else 1])
 

@@ -18,6 +18,7 @@ from fernery.io.folders import find_images
 from fernery.io.folders import is_video as is_video
 from fernery.io.images import Pixels, read_image
 from fernery.io.outputs import replacing
+from fernery.io.room import require_room
 
 # FFmpeg reads this once, and would otherwise print its own complaints before our one line.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
@@ -241,7 +242,7 @@ def writing_video(path: str | os.PathLike[str], fps: float) -> Iterator[Callable
                 even = cv2.copyMakeBorder(even, 0, shape[0] % 2, 0, shape[1] % 2, cv2.BORDER_REPLICATE)
             with _quiet_opencv():
                 if added == 0 and not _open_writer(writer, draft, codec, fps, even.shape[1::-1]):
-                    _require_room(draft, name)
+                    require_room(draft, path)
                     raise ValueError(f"{name}: cannot write frames of {shape[1]} x {shape[0]} in this format")
                 writer.write(even)
             added += 1
@@ -254,7 +255,7 @@ def writing_video(path: str | os.PathLike[str], fps: float) -> Iterator[Callable
             raise ValueError(f"{name}: there are no frames to write")
         # OpenCV reports no failed write, so the file itself is asked.
         if stated_length(draft) != draft.stat().st_size or _packets(draft) != added:
-            _require_room(draft, name)
+            require_room(draft, path)
             raise OSError(errno.EIO, "the video could not be written whole", name)
 
 
@@ -277,12 +278,3 @@ def _without_standard_error() -> Iterator[None]:
         finally:
             os.dup2(before, 2)
             os.close(before)
-
-
-def _require_room(draft: Path, name: str) -> None:
-    """Raises the system's own error if a spoilt draft cannot grow."""
-    try:
-        with draft.open("ab") as file:
-            file.write(bytes(1 << 16))
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, name) from None
