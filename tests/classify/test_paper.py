@@ -81,9 +81,9 @@ def test_the_whole_recipe_runs_on_two_classes_of_three_and_any_image():
     archive, regions, held_out = train(images, labels, 2, None, RANGE, PyramidSettings(), 2, 0)
     assert regions.shape == (6, 4)
     assert held_out.shape == (6,)
-    assert np.array_equal(next(classify_all(archive, images, 2)), labels)
+    assert np.array_equal(classify_all(archive, images, 2)[0], labels)
     odd = [np.zeros(shape, np.uint8) for shape in [(1, 1), (193, 16, 2), (3, 5000, 7)]]
-    for image, (x0, y0, x1, y1) in zip(odd, list(classify_all(archive, odd, 2))[2], strict=True):
+    for image, (x0, y0, x1, y1) in zip(odd, classify_all(archive, odd, 2)[2], strict=True):
         assert 0 <= x0 < x1 <= image.shape[1]
         assert 0 <= y0 < y1 <= image.shape[0]
 
