@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20...4.0)
-project(fernery VERSION 0.1.0 LANGUAGES CXX)
+project(fernery VERSION 0.2.0 LANGUAGES CXX)
 
 option(FERNERY_PYTHON "Build the Python module instead of installing the C++ library" OFF)
 option(FERNERY_SANITIZE "Build the library with AddressSanitizer and UBSan" OFF)

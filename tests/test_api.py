@@ -69,6 +69,11 @@ def test_a_public_name_and_its_methods_have_docstrings(name):
     assert [member for member, part in methods.items() if not inspect.getdoc(part)] == []
 
 
+def test_type_checkers_see_every_export():
+    nodes = ast.walk(ast.parse(inspect.getsource(fernery)))
+    assert {node.asname for node in nodes if isinstance(node, ast.alias)} - {None} == set(fernery.__all__)
+
+
 def test_the_signatures_are_true():
     calls = []
     for section in SECTIONS:

@@ -1,8 +1,9 @@
-"""Teach a computer to see from a few labelled pictures, with random forests and ferns."""
+"""Teach a computer to see from a few labelled pictures, in seconds, on a plain CPU."""
 
 from typing import TYPE_CHECKING
 
 from fernery.lazy import lazy_exports
+from fernery.tasks import TASKS
 
 if TYPE_CHECKING:
     from fernery import datasets as datasets
@@ -24,20 +25,16 @@ if TYPE_CHECKING:
     from fernery.tracker import Sighting as Sighting
     from fernery.tracker import Tracker as Tracker
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
         "_core": ["ModelError"],
-        "classify": ["Classifier"],
-        "detect": ["Detections", "Detector"],
         "io.images": ["read_image", "read_pages"],
         "loading": ["load"],
         "ensemble.patch_ferns": ["PatchFerns"],
-        "planar": ["PlanarTarget", "Pose"],
-        "segment": ["Segmenter"],
-        "tracker": ["Sighting", "Tracker"],
+        **{task.package: [task.estimator, *task.results] for task in TASKS},
     },
     submodules=["datasets", "ensemble", "evaluation", "features", "kernels"],
 )

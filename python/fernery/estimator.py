@@ -3,16 +3,16 @@
 import copy
 import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fernery._core import Archive, ModelError
-from fernery.errors import unknown
+from fernery.errors import naming, unknown
 from fernery.labels import plain_labels
 
 
@@ -202,6 +202,16 @@ class LabelEstimator(Estimator):
         tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         tags.target_tags.required = True
         return tags
+
+
+E = TypeVar("E", bound=Estimator)
+
+
+def load_model(path: str | PathLike[str], estimator_for: Callable[[str], type[E]]) -> E:
+    """The model in a file, opened by the class that is given for its kind. Errors name the file."""
+    archive = Archive.load(path)
+    with naming(path):
+        return estimator_for(archive.text("kind")).from_archive(archive)
 
 
 def _to_json(value: Any) -> Any:

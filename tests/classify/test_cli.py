@@ -108,7 +108,9 @@ def test_a_model_with_regions_prints_draws_and_reports_boxes(cli, photos, tmp_pa
         for row in rows_of((tmp_path / "out.csv").read_text("utf-8"))
     ]
     np.testing.assert_allclose(boxes, fernery.load(model).locate(paths), atol=0.06)
-    assert sorted(path.name for path in (tmp_path / "drawn").iterdir()) == ["0-2.jpg", "0.jpg"]
+    assert sorted((tmp_path / "drawn").glob("*/*")) == [
+        tmp_path / "drawn" / name / "0.jpg" for name in ("007", "猫")
+    ]
     cli("evaluate", model, photos, "--report", report)
     assert "Regions found" in report.read_text("utf-8")
 
@@ -155,4 +157,4 @@ def test_a_failed_training_names_the_cause_and_keeps_the_old_model(cli, photos, 
 
 
 def test_an_option_of_another_task_is_refused(cli, photos, model):
-    assert "--threshold does not apply to a classifier" in cli("predict", model, photos, "--threshold", 0).err
+    assert "--format does not apply to a classifier" in cli("predict", model, photos, "--format", "csv").err

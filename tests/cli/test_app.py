@@ -9,6 +9,7 @@ import pytest
 import fernery
 from fernery.cli import app
 from fernery.commands import terminal
+from fernery.tasks import TASKS
 
 COMMANDS = [[name] for name in app._COMMANDS] + [["train", name] for name in app._TRAIN_COMMANDS]
 
@@ -35,6 +36,23 @@ def test_prediction_imports_no_training_library(demo_folder, tmp_path, task):
     model, image = next((demo_folder / task).glob("*.fern")), next((demo_folder / "classify").rglob("*.jpg"))
     modules = modules_after("predict", model, image, "-o", tmp_path / "out")
     assert not modules & {"sklearn", "scipy", "matplotlib", "joblib", "pandas"}
+
+
+def test_the_help_of_predict_has_every_tasks_options(cli):
+    words = cli("predict", "--help").out.split()
+    assert {"--probabilities", "[segmenter]", "--format", "[detector]"} <= set(words)
+
+
+def test_evaluate_names_its_split(cli, demo_folder):
+    model, data = demo_folder / "segment/model.fern", demo_folder / "segment"
+    assert cli("evaluate", model, data).out.split()[:2] == ["split:", "test"]
+    assert cli("evaluate", model, data, "--split", "train").out.split()[:4] == [
+        "split:",
+        "train",
+        "images:",
+        "2",
+    ]
+    assert cli("evaluate", model, data, "--split", "val").status == 1
 
 
 def test_info_and_version_describe_the_installation(cli):
@@ -69,7 +87,7 @@ def test_a_long_stage_shows_its_progress(monkeypatch, on_terminal):
 
 def test_the_demo_writes_its_report_and_picture(demo_folder):
     html = (demo_folder / "report.html").read_text("utf-8")
-    assert html.count('<h2 class="major">') == 5
+    assert html.count('<h2 class="major">') == len(TASKS)
     assert fernery.read_image(demo_folder / "overview.png").shape[1] > 1500
 
 

@@ -32,8 +32,8 @@ def test_predict_writes_what_python_finds_in_images_and_video(cli, folder, tmp_p
     assert [row["label"] for row in rows if not row["frame"]] == found.labels.tolist()
     assert float(rows[0]["x1"]) == pytest.approx(found.boxes[0, 2], abs=0.06)
     assert {row["frame"] for row in rows} == {"", "0", "1"}
-    assert (tmp_path / "drawn/00.jpg").exists()
-    assert len(list(Video(tmp_path / "drawn/clip.mp4"))) == 2
+    assert any((tmp_path / "drawn").rglob("00.jpg"))
+    assert len(list(Video(next((tmp_path / "drawn").rglob("clip.mp4"))))) == 2
 
 
 def test_coco_output_reads_back(cli, folder, tmp_path):
@@ -70,4 +70,4 @@ def test_a_model_or_report_never_overwrites_the_boxes(cli, folder):
         ["evaluate", folder / "m.fern", folder / "data", "--report"],
     ):
         done = cli(*command, folder / "data/boxes.csv")
-        assert (done.status, "an input" in done.err) == (1, True)
+        assert (done.status, "it is kept" in done.err) == (1, True)

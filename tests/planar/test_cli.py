@@ -36,7 +36,9 @@ def test_images_and_videos_get_a_row_each_and_are_drawn(cli, folder, tmp_path):
     values = [float(rows[0][name]) for name in ("x0", "y0", "x2", "y2", "h13", "h23")]
     np.testing.assert_allclose(values, [80, 60, 240, 180, 80, 60], atol=0.3)
     assert rows[1]["x0"] == ""
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.jpg", "b.jpg", "clip.mp4"]
+    assert sorted(tmp_path.rglob("*.*")) == [
+        tmp_path / name for name in ("clip.mp4", "scenes/a.jpg", "scenes/b.jpg")
+    ]
     frames = list(Video(tmp_path / "clip.mp4"))
     greens = [np.mean(frame[60, 90:230] @ [-0.5, 1, -0.5]) > 60 for frame in frames]
     assert greens == [True, False, True]

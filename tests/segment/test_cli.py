@@ -55,11 +55,12 @@ def test_predict_writes_masks_overlays_and_stacks_and_outlasts_a_bad_file(cli, f
     assert np.array_equal(written, labels)
     assert np.array_equal(tifffile.imread(out / "stack.tif"), stack)
     assert np.array_equal(
-        tifffile.imread(out / "stack-probabilities.tif"), model.predict_proba([images / "stack.tif"])[0]
+        np.moveaxis(tifffile.imread(out / "stack-probabilities.tif"), 1, -1),
+        model.predict_proba([images / "stack.tif"])[0],
     )
     assert np.array_equal(fernery.read_image(out / "a-overlay.png"), model.overlay([images / "a.png"])[0])
     rows = list(csv.DictReader(done.out.splitlines()))
-    assert (len(rows), int(rows[0]["1"])) == (5, (labels == 1).sum())
+    assert (len(rows), int(rows[0]["<b>red</b>"])) == (5, (labels == 1).sum())
     assert Image.open(out / "b-overlay.png").mode == "P"  # a mask, which b.png's overlay must not replace
 
 

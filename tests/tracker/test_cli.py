@@ -70,7 +70,7 @@ def test_a_folder_of_frames_from_a_later_start(cli, video, tmp_path):
         (["card.avi", "--box", BOX, "--lost-below", 2], "lost_below"),
         (["card.avi", "--box", BOX, "--draw", "card.avi"], "also an input"),
         (["card.avi", "--box", BOX, "--draw", "a.txt"], "a.txt: a video's name must end in"),
-        (["card.avi", "--box", BOX, "--draw", "a.avi", "-o", "a.avi"], "different names"),
+        (["card.avi", "--box", BOX, "--draw", "a.csv", "-o", "a.csv"], "different names"),
         (["broken.mp4", "--box", BOX], "broken.mp4: cannot read the video"),
         (["missing.mp4", "--box", BOX], "missing.mp4: No such file"),
     ],

@@ -10,12 +10,13 @@ import typer
 from numpy.typing import NDArray
 
 from fernery.classify import Classifier
-from fernery.commands.files import Inputs, check_output, print_facts, result_table
-from fernery.commands.options import Config, Jobs, ModelOut, Preset, Scheduler, Seed
+from fernery.commands.batch import Batch
+from fernery.commands.jobs import Evaluation, Training
+from fernery.commands.options import Config, Jobs, Preset, Scheduler
+from fernery.commands.results import print_facts
 from fernery.config import configure
 from fernery.datasets.labelled import LabelledImages, read_labelled
-from fernery.io.images import Page, Pixels, image_name, write_image
-from fernery.io.outputs import OutputFolder
+from fernery.io.images import Pixels
 from fernery.parallel import on_cluster
 
 Data = Annotated[
@@ -26,8 +27,7 @@ Learner = Annotated[str | None, typer.Option(metavar="NAME", help="ferns, forest
 Roi = Annotated[bool | None, typer.Option("--roi/--no-roi", help="Also learn where the object is.")]
 
 
-def _training_set(data: Path) -> LabelledImages:
-    examples = read_labelled(data)
+def _with_classes(examples: LabelledImages, data: Path) -> LabelledImages:
     if len(np.unique(examples.labels)) < 2:
         raise ValueError(
             f"{data}: it has only the class {str(examples.labels[0])!r}; at least two are needed"
@@ -36,41 +36,23 @@ def _training_set(data: Path) -> LabelledImages:
 
 
 def train(
+    job: Training,
     data: Data,
-    out: ModelOut,
-    preset: Preset = None,
-    config: Config = None,
+    *,
     learner: Learner = None,
     roi: Roi = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a report, with any learned regions.")
     ] = None,
-    jobs: Jobs = None,
-    seed: Seed = None,
-    scheduler: Scheduler = None,
 ) -> None:
     """Learn to name images, and print a cross-validated estimate of the accuracy."""
-    model = configure(
-        Classifier, config, preset=preset, learner=learner, roi=roi, n_jobs=jobs, random_state=seed
-    )
-    examples = _training_set(data)
-    for output in (out, report):
-        check_output(output, [data, config, *examples.images])
-    if report is not None and report.resolve() == out.resolve():
-        raise ValueError(f"{report}: the model and the report need different names")
-    with on_cluster(scheduler):
-        model.fit(*examples)
-    model.save(out)
-    facts = {"images": len(examples.images), "classes": len(model.classes_), **_estimate(model)}
-    print_facts({**facts, "model": out})
-    if report is not None:
-        from fernery.classify.report import learned_regions
-        from fernery.reports.page import Section, write_report
+    from fernery.classify.report import training_sections
 
-        sections = [Section("Summary").figures(facts)]
-        if (regions := getattr(model, "regions_", None)) is not None:
-            sections.append(learned_regions(examples.images, examples.labels, regions))
-        write_report(report, "Training report", sections, f"{model!r} on {data}")
+    model = job.configure(Classifier, learner=learner, roi=roi)
+    examples = _with_classes(job.read(read_labelled, data, report), data)
+    model.fit(*examples)
+    facts = {"images": len(examples.images), "classes": len(model.classes_), **_estimate(model)}
+    job.finish(model, facts, partial(training_sections, model, examples, facts))
 
 
 def _estimate(model: Classifier) -> dict[str, object]:
@@ -82,17 +64,13 @@ def describe(model: Classifier) -> dict[str, object]:
     return {"searches windows": "yes" if model.searches_windows_ else "no", **_estimate(model)}
 
 
-def predict(model: Classifier, inputs: Inputs, *, out: Path | None = None, draw: Path | None = None) -> None:
-    check_output(out, [], table=True)
-    drawings = None if draw is None else OutputFolder(draw, inputs)
+def predict(model: Classifier, batch: Batch) -> None:
+    batch.draw(_draw)
     corners = ["x0", "y0", "x1", "y1"] if model.searches_windows_ else []
-    with result_table(out, ["image", "label", "probability", *corners]) as table:
-        for image, (label, probability, box) in inputs.map(partial(_classify, model), model.n_jobs):
+    with batch.table(["label", "probability", *corners]) as write:
+        for picture, (label, probability, box) in batch.map(partial(_classify, model)):
             where = [f"{corner:.1f}" for corner in box] if corners else []
-            table.write([image_name(image), label, f"{probability:.4f}", *where])
-            if drawings is not None:
-                with inputs.attempt(image_name(image)):
-                    _draw(drawings, image, box, f"{label} {probability:.0%}")
+            write(picture, [label, f"{probability:.4f}", *where])
 
 
 def _classify(model: Classifier, pixels: Pixels) -> tuple[str, float, NDArray[Any]]:
@@ -100,19 +78,17 @@ def _classify(model: Classifier, pixels: Pixels) -> tuple[str, float, NDArray[An
     return model.classes_.astype(str)[probabilities.argmax()], probabilities.max(), box
 
 
-def _draw(folder: OutputFolder, image: Any, box: NDArray[Any], caption: str) -> None:
+def _draw(pixels: Pixels, answer: tuple[str, float, NDArray[Any]]) -> NDArray[np.uint8]:
     from fernery.io.drawing import draw_boxes
 
-    path = folder.path_for(image.path if isinstance(image, Page) else image, ".jpg")
-    write_image(path, draw_boxes(image, box, [caption]))
+    label, probability, box = answer
+    return draw_boxes(pixels, box, [f"{label} {probability:.0%}"])
 
 
-def evaluate(model: Classifier, data: Path, *, report: Path | None = None) -> None:
+def evaluate(model: Classifier, job: Evaluation) -> None:
     from fernery.classify.report import Answers, classification_sections
-    from fernery.reports.page import write_report
 
-    images, labels, _ = read_labelled(data)
-    check_output(report, images)
+    (images, labels, _), data = job.read(read_labelled), job.data
     strangers = np.setdiff1d(labels, model.classes_.astype(str))
     if len(strangers) == len(np.unique(labels)):
         raise ValueError(f"{data}: the model knows none of its classes, such as {str(strangers[0])!r}")
@@ -121,11 +97,7 @@ def evaluate(model: Classifier, data: Path, *, report: Path | None = None) -> No
             f"{data}: the model cannot be right on classes it never saw: {', '.join(strangers)}", stacklevel=1
         )
     answers = Answers.of(model, images, labels)
-    print_facts(answers.figures())
-    if report is not None:
-        write_report(
-            report, "Classification report", classification_sections(answers), f"{model!r} on {data}"
-        )
+    job.finish(answers.figures(), "Classification report", partial(classification_sections, answers))
 
 
 def splits(
@@ -145,7 +117,7 @@ def splits(
     from fernery.evaluation.splits import repeated_splits
 
     model = configure(Classifier, config, preset=preset, learner=learner, roi=roi, n_jobs=jobs)
-    examples, seeds = _training_set(data), range(first, first + repeats)
+    examples, seeds = _with_classes(read_labelled(data), data), range(first, first + repeats)
     with on_cluster(scheduler):
         scores = repeated_splits(model, *examples, per_class=per_class, splits=seeds, max_test=max_test)
     rates = {f"split {seed}": f"{rate:.1%}" for seed, rate in zip(seeds, scores.rates, strict=True)}

@@ -1,6 +1,6 @@
 """A classifier's report: per-class rates, the confusion matrix, the worst mistakes and the regions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fernery.datasets.labelled import LabelledImages
 from fernery.evaluation.classification import ClassificationScores, calibration_error, classification_scores
 from fernery.io.drawing import draw_boxes
 from fernery.io.images import ImageLike
@@ -71,8 +72,12 @@ def classification_sections(answers: Answers) -> list[Section]:
     return sections
 
 
-def learned_regions(images: Sequence[str], labels: NDArray[np.str_], regions: NDArray[Any]) -> Section:
-    return _regions("Learned regions", "Where training took the object to be.", images, labels, regions)
+def training_sections(model: Any, examples: LabelledImages, facts: Mapping[str, object]) -> list[Section]:
+    sections = [Section("Summary").figures(facts)]
+    if (regions := getattr(model, "regions_", None)) is not None:
+        about = "Where training took the object to be."
+        sections.append(_regions("Learned regions", about, examples.images, examples.labels, regions))
+    return sections
 
 
 def _rates(scores: ClassificationScores) -> Section:

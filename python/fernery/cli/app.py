@@ -3,35 +3,60 @@
 import gc
 import io
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
 
 from fernery import __version__, progress
-from fernery.commands.terminal import complain, progress_bars
+from fernery.commands.terminal import STANDARD_OUTPUT, complain, progress_bars
+from fernery.tasks import TASKS, Task
 
-# A command's function, below fernery.cli, and its line in the help.
-_COMMANDS = {
-    "demo": ("cli.demo:demo", "Run every task on generated data, and write a report."),
-    "predict": ("cli.models:predict", "Run a model on images, folders or videos."),
-    "evaluate": ("cli.models:evaluate", "Score a model on labelled data."),
-    "splits": ("classify.cli:splits", "Score the classifier over repeated random splits."),
-    "find": ("planar.cli:find", "Find a flat object, known from one picture."),
-    "track": ("tracker.cli:track", "Follow an object through a video, from one box."),
-    "info": ("cli.models:info", "Describe a model, or this installation."),
+_Command = Callable[..., Any]
+_Row = tuple[
+    Callable[[Sequence[str]], _Command], str
+]  # makes the command for its arguments; its line of help
+
+
+def _plain(home: str, _: Sequence[str]) -> _Command:
+    command: _Command = resolve_name(f"fernery.{home}")
+    return command
+
+
+def _on_model(name: str, arguments: Sequence[str]) -> _Command:
+    from fernery.cli import models
+
+    return models.with_task_options(getattr(models, name), arguments)
+
+
+def _training(task: Task, _: Sequence[str]) -> _Command:
+    from fernery.cli.train import train_command
+
+    return train_command(task)
+
+
+_COMMANDS: dict[str, _Row] = {
+    "demo": (partial(_plain, "cli.demo:demo"), "Run every task on generated data, and write a report."),
+    "predict": (partial(_on_model, "predict"), "Run a model on images, folders or videos."),
+    "evaluate": (partial(_on_model, "evaluate"), "Score a model on labelled data."),
+    **{
+        name: (partial(_plain, f"{task.package}.cli:{name}"), line)
+        for task in TASKS
+        for name, line in task.commands.items()
+    },
+    "info": (partial(_plain, "cli.models:info"), "Describe a model, or this installation."),
 }
-_TRAIN_COMMANDS = {
-    "classify": ("classify.cli:train", "Learn to name images, from a folder for each class."),
-    "segment": ("segment.cli:train", "Learn to label pixels, from masks or strokes."),
-    "detect": ("detect.cli:train", "Learn to find objects, from boxes."),
+_TRAIN_COMMANDS: dict[str, _Row] = {
+    task.name: (partial(_training, task), task.train) for task in TASKS if task.train
 }
 
 
-def _group(commands: Mapping[str, tuple[str, str]], arguments: Sequence[str], summary: str) -> typer.Typer:
+def _group(commands: Mapping[str, _Row], arguments: Sequence[str], summary: str) -> typer.Typer:
     """A group in which only the command being run is imported; the others are there to be listed."""
     group = typer.Typer(
         help=summary,
@@ -42,9 +67,8 @@ def _group(commands: Mapping[str, tuple[str, str]], arguments: Sequence[str], su
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     chosen = next((argument for argument in arguments if not argument.startswith("-")), None)
-    for name, (home, line) in commands.items():
-        command: Callable[..., Any] = resolve_name(f"fernery.{home}") if name == chosen else lambda: None
-        group.command(name, short_help=line)(command)
+    for name, (make, line) in commands.items():
+        group.command(name, short_help=line)(make(arguments) if name == chosen else lambda: None)
     return group
 
 
@@ -83,12 +107,28 @@ def run(arguments: Sequence[str]) -> int:
     return 0
 
 
+def _flushed(status: int) -> int:
+    """The status once the last results have reached standard output, or have failed to."""
+    try:
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except OSError as error:
+        if status == 0 and not isinstance(error, BrokenPipeError):
+            complain(f"{STANDARD_OUTPUT}: {error.strerror}")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again at exit
+        return status or 1
+    return status
+
+
 def main() -> None:
+    for name in ("SIGTERM", "SIGHUP"):  # as an exception, so that drafts are removed on the way out
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")  # a bad file gets one line, and it is ours
     # Most of a short command is imports, whose objects are not garbage; nor is any worth finding at exit.
     gc.set_threshold(30_000)
-    status = run(sys.argv[1:])
+    status = _flushed(run(sys.argv[1:]))
     gc.freeze()
     sys.exit(status)

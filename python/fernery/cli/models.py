@@ -2,101 +2,112 @@
 
 import inspect
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-import fernery
-from fernery import _core
-from fernery.commands.files import Inputs, check_output, print_facts
-from fernery.commands.options import Jobs, Scheduler
-from fernery.io.outputs import refuse_overwriting
+from fernery import __version__, _core
+from fernery.cli.signatures import joined, merged_options, own_options
+from fernery.commands.batch import Batch
+from fernery.commands.jobs import Evaluation
+from fernery.commands.options import Draw, Inputs, Jobs, Overwrite, Scheduler, VideoFormat
+from fernery.commands.results import print_facts
+from fernery.loading import load
 from fernery.parallel import on_cluster
-
-_TASKS = {"classifier": "classify", "segmenter": "segment", "detector": "detect", "planar_target": "planar"}
+from fernery.tasks import TASKS
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 
-
-def _task_function(model: Any, name: str) -> Callable[..., Any] | None:
-    task = _TASKS.get(model.kind)
-    return getattr(import_module(f"fernery.{task}.cli"), name, None) if task else None
+_TASKS = {task.kind: task for task in TASKS if task.kind}
+_SHORT_OPTIONS = ("-o", "-j")
 
 
-def _bind(name: str, path: Path, jobs: int | None, **options: Any) -> Callable[[Any], None]:
+def _task_function(kind: str, name: str) -> Callable[..., Any] | None:
+    return getattr(_TASKS[kind].module("cli"), name, None) if kind in _TASKS else None
+
+
+def with_task_options(command: Callable[..., None], arguments: Sequence[str]) -> Callable[..., None]:
+    """`predict` or `evaluate` with every task's options, unless the line has none: each task is an import."""
+    shared = {*_SHORT_OPTIONS, *map(_spelt, inspect.signature(command).parameters)}
+    if all(argument.partition("=")[0] in shared for argument in arguments if argument.startswith("-")):
+        return joined(command, [])
+    functions = {kind: _task_function(kind, command.__name__) for kind in _TASKS}
+    return joined(command, merged_options({kind: own for kind, own in functions.items() if own}))
+
+
+def _spelt(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def _bind(name: str, model: Any, path: Path, options: Mapping[str, Any]) -> Callable[[Any], None]:
     """The task's function of this name, with the model and those options that the user gave."""
-    model = fernery.load(path).set_params(n_jobs=jobs)
-    function = _task_function(model, name)
+    function = _task_function(model.kind, name)
     if function is None:
         raise ValueError(f"{path}: `fernery {name}` does not take a {model.kind} model; use it from Python")
     given = {option: value for option, value in options.items() if value is not None and value is not False}
-    for option in given.keys() - inspect.signature(function).parameters.keys():
-        raise ValueError(f"{path}: --{option} does not apply to a {model.kind} model")
+    for option in given.keys() - own_options(function).keys():
+        raise ValueError(f"{path}: {_spelt(option)} does not apply to a {model.kind} model")
     return partial(function, model, **given)
 
 
 def predict(
     model: Model,
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Images, folders or videos.")],
+    inputs: Inputs,
     out: Annotated[
         Path | None,
         typer.Option("-o", "--out", metavar="OUT", help="A file for the table, or a folder for the masks."),
     ] = None,
-    draw: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="A folder for the inputs with the results drawn on them."),
-    ] = None,
-    threshold: Annotated[
-        float | None, typer.Option(metavar="SCORE", help="Detectors: the lowest score to keep, from 0 to 1.")
-    ] = None,
-    format: Annotated[str | None, typer.Option(metavar="NAME", help="Detectors: csv or coco.")] = None,
-    probabilities: Annotated[
-        bool,
-        typer.Option("--probabilities", help="Segmenters: also write each class's probability, as TIFF."),
-    ] = False,
+    draw: Draw = None,
+    video_format: VideoFormat = "mp4",
+    overwrite: Overwrite = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
+    **own: Any,
 ) -> None:
     """Run a model on images, folders or videos.
 
     Results go to standard output as CSV. A bad file is named, the rest are finished, and the status is 1.
     """
-    run = _bind(
-        "predict",
-        model,
-        jobs,
+    loaded = load(model).set_params(n_jobs=jobs)
+    run = _bind("predict", loaded, model, own)
+    batch = Batch(
+        inputs,
+        loaded.kind,
+        kept=[model],
         out=out,
         draw=draw,
-        threshold=threshold,
-        format=format,
-        probabilities=probabilities,
+        video_format=video_format,
+        overwrite=overwrite,
+        n_jobs=jobs,
     )
-    files = Inputs(inputs)
-    if out is not None and not out.is_dir():
-        refuse_overwriting(out, [model])
-        refuse_overwriting(out, files)
-    with on_cluster(scheduler):
-        run(files)
-    files.finish()
+    with on_cluster(scheduler), batch:
+        run(batch)
 
 
 def evaluate(
     model: Model,
     data: Annotated[Path, typer.Argument(metavar="DATA", help="Labelled data, laid out as for training.")],
+    split: Annotated[
+        str | None, typer.Option(metavar="NAME", help="train, val or test. [default: val, or else test]")
+    ] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a report.")] = None,
-    strokes: Annotated[bool, typer.Option("--strokes", help="Segmenters: 0 in a mask is unpainted.")] = False,
+    overwrite: Overwrite = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
+    **own: Any,
 ) -> None:
     """Score a model on labelled data."""
-    run = _bind("evaluate", model, jobs, report=report, strokes=strokes)
-    check_output(report, [model, data])
+    loaded = load(model).set_params(n_jobs=jobs)
+    run = _bind("evaluate", loaded, model, own)
     with on_cluster(scheduler):
-        run(data)
+        run(
+            Evaluation(
+                model=loaded, model_file=model, data=data, split=split, report=report, overwrite=overwrite
+            )
+        )
 
 
 def info(
@@ -108,7 +119,7 @@ def info(
 
 def _installation() -> dict[str, object]:
     return {
-        "fernery": fernery.__version__,
+        "fernery": __version__,
         "model format": _core.FORMAT_VERSION,
         "python": platform.python_version(),
         "platform": f"{platform.system()} {platform.machine()}",
@@ -118,9 +129,9 @@ def _installation() -> dict[str, object]:
 
 
 def _model_facts(path: Path) -> dict[str, object]:
-    model = fernery.load(path)
+    model = load(path)
     facts = {"kind": model.kind, "size": f"{path.stat().st_size:,} bytes", "settings": repr(model)}
     if hasattr(model, "classes_"):
         facts["classes"] = f"{len(model.classes_)} ({', '.join(map(str, model.classes_))})"
-    describe = _task_function(model, "describe")
+    describe = _task_function(model.kind, "describe")
     return facts | (describe(model) if describe else {})

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+STANDARD_OUTPUT = "standard output"
+
 _SECONDS_BEFORE_BAR = 0.2  # a quick command never pays for importing Rich
 _SECONDS_BETWEEN_LINES = 5.0  # where standard error is a log rather than a terminal
 

@@ -1,7 +1,6 @@
 """Runs the tasks' demos, and gathers them in one report and one picture."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -11,26 +10,16 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from fernery.io.images import write_image
 from fernery.reports.page import Section, write_report
 from fernery.reports.showcase import Showcase
+from fernery.tasks import Task
 
-TASKS = ("classify", "segment", "detect", "planar", "track")
+PAGES = ("report.html", "overview.png")
 
-_MARKER = ".fernery-demo"
 _PANEL, _CAPTION_HEIGHT, _GAP = (320, 240), 34, 8
 
 
-def claim_folder(folder: Path) -> None:
-    """Makes the demo's folder. An earlier demo's files may be replaced, but never the user's own."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / _MARKER).exists():
-        for name in (*TASKS, "report.html", "overview.png"):
-            if (folder / name).exists():
-                raise ValueError(f"{folder / name}: the demo would overwrite it; choose another folder")
-    (folder / _MARKER).touch()
-
-
-def run_task(name: str, folder: Path) -> Showcase:
-    (folder / name).mkdir(exist_ok=True)
-    showcase: Showcase = import_module(f"fernery.{name}.demo".replace("track", "tracker")).run(folder / name)
+def run_task(task: Task, folder: Path) -> Showcase:
+    (folder / task.name).mkdir(exist_ok=True)
+    showcase: Showcase = task.module("demo").run(folder / task.name)
     return showcase
 
 

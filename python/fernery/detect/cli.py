@@ -1,60 +1,46 @@
 """The detector's commands."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import typer
 from numpy.typing import NDArray
 
-from fernery.commands.files import Inputs, check_output, print_facts, result_stream, result_table
-from fernery.commands.options import Config, Jobs, ModelOut, Preset, Scheduler, Seed
-from fernery.config import configure
+from fernery.arguments import choice, number
+from fernery.commands.batch import Batch
+from fernery.commands.jobs import Evaluation, Training
 from fernery.datasets.box_list import UNNAMED
-from fernery.datasets.boxes import read_boxes
-from fernery.datasets.coco import CocoWriter
 from fernery.detect import Detections, Detector
-from fernery.detect.settings import check_number
-from fernery.errors import naming, unknown
-from fernery.io.images import Page, Pixels, image_name, write_image
-from fernery.io.outputs import OutputFolder
-from fernery.parallel import Counted, on_cluster, ordered_map
-
-_FORMATS = ("csv", "coco")
+from fernery.errors import naming
+from fernery.io.images import Pixels
 
 
 def train(
+    job: Training,
     data: Annotated[Path, typer.Argument(metavar="DATA", help="Boxes as CSV, Pascal VOC, COCO or YOLO.")],
-    out: ModelOut,
-    preset: Preset = None,
-    config: Config = None,
+    *,
     method: Annotated[str | None, typer.Option(metavar="NAME", help="boosted, bayes or structure.")] = None,
-    jobs: Jobs = None,
-    seed: Seed = None,
-    scheduler: Scheduler = None,
 ) -> None:
     """Learn to find objects, from boxes."""
-    model = configure(Detector, config, preset=preset, method=method, n_jobs=jobs, random_state=seed)
-    examples = read_boxes(data)
-    check_output(out, [data, config, *examples.images])
+    from fernery.datasets.boxes import read_boxes
+
+    model = job.configure(Detector, method=method)
+    examples = job.read(read_boxes, data)
     count = sum(map(len, examples.boxes))
     if count == 0:
         raise ValueError(f"{data}: it has no boxes to learn from")
-    with on_cluster(scheduler):
-        model.fit(examples.images, examples.boxes, examples.labels, ignore=examples.ignore)
-    model.save(out)
+    model.fit(examples.images, examples.boxes, examples.labels, ignore=examples.ignore)
     used = count - len(model.unused_boxes_) - sum(int(flags.sum()) for flags in examples.ignore)
     facts = {
         "images": len(examples.images),
         "boxes used": f"{used} of {count}",
         "classes": len(model.classes_),
     }
-    print_facts({**facts, **describe(model), "model": out})
+    job.finish(model, facts | describe(model))
 
 
 def describe(model: Detector) -> dict[str, object]:
@@ -65,105 +51,72 @@ def describe(model: Detector) -> dict[str, object]:
 
 
 @dataclass
-class _Result:
+class _Answer:
     found: Detections
     size: tuple[int, ...]
-    picture: NDArray[np.uint8] | None
-
-
-_Writer = Callable[[str, int | None, _Result], None]
 
 
 def predict(
     model: Detector,
-    inputs: Inputs,
+    batch: Batch,
     *,
-    out: Path | None = None,
-    draw: Path | None = None,
-    threshold: float | None = None,
-    format: str | None = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="SCORE", help="The lowest score to keep, from 0 to 1.")
+    ] = None,
+    format: Annotated[str | None, typer.Option(metavar="NAME", help="csv or coco.")] = None,
 ) -> None:
-    format = format or ("coco" if out is not None and out.suffix.lower() == ".json" else "csv")
-    if format.lower() not in _FORMATS:
-        raise unknown("format", format, _FORMATS)
+    format = format or ("coco" if batch.out is not None and batch.out.suffix.lower() == ".json" else "csv")
+    write = choice("format", format.lower(), {"csv": _write_csv, "coco": _write_coco})
     if threshold is not None:
-        check_number("--threshold", threshold, 0, 1)
-        model.set_params(threshold=threshold)
-    check_output(out, [], table=True)
-    drawings = None if draw is None else OutputFolder(draw, inputs)
-    work = partial(_detect, model, drawings is not None)
-    with _csv(out, bool(inputs.videos())) if format.lower() == "csv" else _coco(out, model) as write:
-        for image, result in inputs.map(work, model.n_jobs, skip_videos=True):
-            write(image_name(image), None, result)
-            if drawings is not None and result.picture is not None:
-                source: Any = image.path if isinstance(image, Page) else image
-                with inputs.attempt(image_name(image)):
-                    write_image(drawings.path_for(source, ".jpg"), result.picture)
-        for path in inputs.videos():
-            with inputs.attempt(path):
-                _predict_video(path, work, model.n_jobs, write, drawings)
+        model.set_params(threshold=number("--threshold", threshold, 0, 1))
+    batch.draw(partial(_draw, model))
+    write(model, batch)
 
 
-def _predict_video(
-    path: Path,
-    work: Callable[[Pixels], _Result],
-    n_jobs: int | None,
-    write: _Writer,
-    drawings: OutputFolder | None,
-) -> None:
-    from fernery.io.video import Video, writing_video
-
-    video = Video(path)
-    with ExitStack() as stack:
-        add = drawings and stack.enter_context(writing_video(drawings.path_for(path, ".mp4"), video.fps))
-        frames = video if video.count is None else Counted(video, video.count)
-        for number, result in enumerate(ordered_map(work, frames, n_jobs, path.name)):
-            write(str(path), number, result)
-            if add and result.picture is not None:
-                add(result.picture)
+def _detect(model: Detector, pixels: Pixels) -> _Answer:
+    return _Answer(model.predict([pixels])[0], pixels.shape[1::-1])
 
 
-def _detect(model: Detector, draw: bool, pixels: Pixels) -> _Result:
-    found = model.detect(pixels)
-    return _Result(found, pixels.shape[1::-1], found.draw(pixels, model.classes_) if draw else None)
+def _draw(model: Detector, pixels: Pixels, answer: _Answer) -> NDArray[np.uint8]:
+    return answer.found.draw(pixels, model.classes_)
 
 
-@contextmanager
-def _csv(out: Path | None, frames: bool) -> Iterator[_Writer]:
-    with result_table(out, ["image", *["frame"] * frames, "label", "x0", "y0", "x1", "y1", "score"]) as table:
-
-        def write(name: str, frame: int | None, result: _Result) -> None:
-            found = result.found
+def _write_csv(model: Detector, batch: Batch) -> None:
+    columns = ["label", "x0", "y0", "x1", "y1", "score"]
+    with batch.table(columns) as write:
+        for picture, answer in batch.map(partial(_detect, model)):
+            found = answer.found
             for box, label, score in zip(
-                found.boxes.tolist(), found.labels.astype(str), found.scores.tolist(), strict=True
+                found.boxes.tolist(), found.labels.astype(str), found.scores, strict=True
             ):
-                table.write([name, *[frame] * frames, label, *(f"{v:.1f}" for v in box), f"{score:.4f}"])
+                write(picture, [label, *(f"{corner:.1f}" for corner in box), f"{score:.4f}"])
+            if len(found) == 0:  # so that a clean picture differs from one that was never run
+                write(picture, [None] * len(columns))
 
-        yield write
 
+def _write_coco(model: Detector, batch: Batch) -> None:
+    from fernery.datasets.coco import CocoWriter
 
-@contextmanager
-def _coco(out: Path | None, model: Detector) -> Iterator[_Writer]:
-    with result_stream(out) as stream:
-        writer = CocoWriter(stream, model.classes_.astype(str).tolist())
-
-        def write(name: str, frame: int | None, result: _Result) -> None:
-            image = {"file_name": name, "width": result.size[0], "height": result.size[1]}
-            image |= {} if frame is None else {"frame": frame}
-            writer.add(
-                image, result.found.boxes, result.found.labels.astype(str).tolist(), result.found.scores
+    classes, ids = model.classes_.astype(str).tolist(), batch.listing.categories
+    if ids is not None and len(ids) == 1 and classes == [UNNAMED]:
+        ids = {UNNAMED: next(iter(ids.values()))}
+    with batch.stream() as stream:
+        writer = cache(lambda: CocoWriter(stream(), classes, ids))
+        for picture, answer in batch.map(partial(_detect, model)):
+            image = {"file_name": picture.image, "width": answer.size[0], "height": answer.size[1]}
+            image |= picture.source.coco or ({} if picture.frame is None else {"frame": picture.frame})
+            writer().add(
+                image, answer.found.boxes, answer.found.labels.astype(str).tolist(), answer.found.scores
             )
+        if writer.cache_info().currsize:
+            writer().finish()
 
-        yield write
-        writer.finish()
 
-
-def evaluate(model: Detector, data: Path, *, report: Path | None = None) -> None:
+def evaluate(model: Detector, job: Evaluation) -> None:
+    from fernery.datasets.boxes import read_boxes
     from fernery.detect.report import Findings, detection_sections
-    from fernery.reports.page import write_report
 
-    examples = read_boxes(data, "val")
-    check_output(report, examples.images)
+    examples, data = job.read(read_boxes), job.data
     present, known = np.unique(np.concatenate(examples.labels)).tolist(), model.classes_.astype(str).tolist()
     by_class = [UNNAMED] not in (present, known)
     strangers = [name for name in present if by_class and name not in known]
@@ -177,6 +130,4 @@ def evaluate(model: Detector, data: Path, *, report: Path | None = None) -> None
             f"{data}: the model cannot find classes it never saw: {', '.join(strangers)}", stacklevel=1
         )
     findings = Findings.of(model, examples, by_class=by_class)
-    print_facts(findings.figures())
-    if report is not None:
-        write_report(report, "Detection report", detection_sections(findings), f"{model!r} on {data}")
+    job.finish(findings.figures(), "Detection report", partial(detection_sections, findings))

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from fernery import _core
 from fernery._core import detect as _native
+from fernery.arguments import number
 from fernery.datasets.annotations import annotate
 from fernery.detect.detections import Detections
-from fernery.detect.settings import PRESETS, Settings, check_number
+from fernery.detect.settings import PRESETS, Settings
 from fernery.estimator import Estimator
 from fernery.io.images import ImageLike, Images, Pixels, image_list, map_images, read_image, upright_boxes
 from fernery.labels import read_classes
@@ -158,7 +159,7 @@ class Detector(Estimator):
         return detection_scores(*self.predict_labelled(images, boxes), labels).ap50
 
     def _threshold(self) -> float:
-        check_number("threshold", "None" if self.threshold is None else self.threshold, 0, 1)
+        number("threshold", self.threshold, 0, 1)
         return float(self.threshold)
 
     def _current_archive(self) -> _core.Archive:

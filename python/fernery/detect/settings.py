@@ -1,10 +1,9 @@
 """A detector's settings, with their presets and limits."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any
 
-from fernery.errors import unknown
+from fernery.arguments import choice, flag, number, whole
 from fernery.kernels.structure import BASE_KERNELS
 
 METHODS = ("boosted", "bayes", "structure")
@@ -59,31 +58,24 @@ class Settings:
     shrinkage: float | None = None
 
     def __post_init__(self) -> None:
-        for name, choices in (("method", METHODS), ("kernel", BASE_KERNELS)):
-            if not isinstance(getattr(self, name), str) or getattr(self, name) not in choices:
-                raise unknown(name, getattr(self, name), choices)
-        for name, low, high in (
-            ("depth", 1, 4),
-            ("bits", 1, 8),
-            ("parts", 0, 8),
-            ("n_estimators", 4, 16_384),
+        choice("method", self.method, dict.fromkeys(METHODS))
+        choice("kernel", self.kernel, dict.fromkeys(BASE_KERNELS))
+        for check, name, least, most in (
+            (whole, "depth", 1, 4),
+            (whole, "bits", 1, 8),
+            (whole, "parts", 0, 8),
+            (whole, "n_estimators", 4, 16_384),
+            (number, "overlap", 0, 1),
+            (number, "min_size", 4, 100_000),
+            (number, "C", 1e-6, 1000),
         ):
-            check_number(name, getattr(self, name), low, high, Integral)
-        check_number("overlap", self.overlap, 0, 1)
-        check_number("min_size", self.min_size, 4, 100_000)
+            if (value := getattr(self, name)) is not None:
+                check(name, value, least, most)  # type: ignore[arg-type]
         for name in ("mirror", "refine", "rescore", "complete"):
-            if getattr(self, name) not in (None, True, False):
-                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
-        check_number("C", self.C, 1e-6, 1000)
+            if (value := getattr(self, name)) is not None:
+                flag(name, value)
 
 
 def shared_out(windows: int, shapes: int) -> int:
     """A shape's allowance of windows. Past eight shapes they share, so that many classes fit in memory."""
     return int(windows * min(1, max(0.1, 8 / shapes)))
-
-
-def check_number(name: str, value: Any, low: float, high: float, kind: type = Real) -> None:
-    """Raises ValueError unless the value is None or a number of that kind from low to high."""
-    if value is not None and not (isinstance(value, kind) and low <= float(value) <= high):  # type: ignore[arg-type]
-        number = "a whole number" if kind is Integral else "a number"
-        raise ValueError(f"{name} must be {number} from {low} to {high}, not {value!r}")

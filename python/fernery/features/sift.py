@@ -1,12 +1,12 @@
 """Dense SIFT."""
 
 from collections.abc import Iterable
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fernery._core import PixelRange, describe
+from fernery.arguments import whole
 from fernery.errors import naming
 from fernery.io.images import ImageLike, image_name, read_image
 
@@ -27,8 +27,7 @@ def dense_sift(
     three bin sizes and one pixel, so a smaller image has none.
     """
     sizes = list(bin_sizes) if isinstance(bin_sizes, Iterable) else [bin_sizes]
-    if not all(isinstance(size, Integral) and abs(size) < 2**31 for size in (step, *sizes)):
-        raise ValueError(f"step and bin_sizes must be whole numbers, not {step!r} and {bin_sizes!r}")
+    step, sizes = whole("step", step, 1), [whole("a bin size", size, 1) for size in sizes]
     with naming(image_name(image, argument="image")):
         pixels, own_range = read_image(image), PixelRange()
         own_range.include(pixels)

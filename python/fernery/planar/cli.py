@@ -1,20 +1,16 @@
 """`fernery find`, and `predict` and `info` for a planar target."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from fernery.commands.files import Inputs, check_output, result_table
-from fernery.commands.options import Config, Jobs, Preset, Seed
+from fernery.commands.batch import Batch
+from fernery.commands.options import Config, Draw, Inputs, Jobs, Overwrite, Preset, Seed, VideoFormat
 from fernery.config import configure
-from fernery.io.images import Page, Pixels, write_image
-from fernery.io.outputs import OutputFolder
-from fernery.loading import load
-from fernery.parallel import Counted, ordered_map
+from fernery.estimator import load_model
+from fernery.io.images import Pixels
 from fernery.planar import PlanarTarget, Pose
 
 _CORNERS = [f"{axis}{corner}" for corner in range(4) for axis in "xy"]
@@ -27,19 +23,18 @@ def find(
         Path,
         typer.Argument(metavar="REFERENCE", help="A head-on picture of the object, or a saved .fern file."),
     ],
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Images, folders or videos.")],
+    inputs: Inputs,
     out: Annotated[
         Path | None, typer.Option("-o", "--out", metavar="FILE.csv", help="A file for the table.")
     ] = None,
-    draw: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="A folder for the inputs with the outline drawn on them."),
-    ] = None,
+    draw: Draw = None,
+    video_format: VideoFormat = "mp4",
     save: Annotated[
         Path | None, typer.Option(metavar="MODEL.fern", help="Also save the learned target.")
     ] = None,
     preset: Preset = None,
     config: Config = None,
+    overwrite: Overwrite = False,
     jobs: Jobs = None,
     seed: Seed = None,
 ) -> None:
@@ -48,69 +43,52 @@ def find(
     Each image and frame gets a CSV row with the object's corners and homography, which are empty where it is
     absent. A bad file is named, the rest are finished, and the status is 1.
     """
-    files = Inputs(inputs)
-    check_output(out, [reference, config, *files], table=True)
-    check_output(save, [reference, config, *files])
-    if out is not None and save is not None and out.resolve() == save.resolve():
-        raise ValueError(f"{out}: the table and the model need different files")
-    if reference.suffix.lower() != ".fern":
-        target = configure(PlanarTarget, config, preset=preset, n_jobs=jobs, random_state=seed).fit(reference)
+    is_learned = reference.suffix.lower() == ".fern"
+    if not is_learned:
+        target = configure(PlanarTarget, config, preset=preset, n_jobs=jobs, random_state=seed)
     elif (preset, config, seed) != (None, None, None):
         raise ValueError(f"{reference}: it is learned already, so --preset, --config and --seed do not apply")
     else:
-        target = load(reference).set_params(n_jobs=jobs)
-        if not isinstance(target, PlanarTarget):
-            raise ValueError(f"{reference}: the model is a {target.kind}, not a {PlanarTarget.kind}")
-    if save is not None:
-        target.save(save)
-    _search(target, files, out, None if draw is None else OutputFolder(draw, [reference, *files]))
-    files.finish()
+        target = load_model(reference, lambda _: PlanarTarget).set_params(n_jobs=jobs)
+    with Batch(
+        inputs,
+        PlanarTarget.kind,
+        kept=[reference, config],
+        out=out,
+        draw=draw,
+        video_format=video_format,
+        overwrite=overwrite,
+        n_jobs=jobs,
+    ) as batch:
+        batch.draw(target.draw)
+        if save is not None:
+            batch.claims.model(save, PlanarTarget.kind)
+        batch.claim()
+        if not is_learned:
+            target.fit(reference)
+        if save is not None:
+            save.parent.mkdir(parents=True, exist_ok=True)
+            target.save(save)
+        _search(target, batch)
 
 
-def predict(
-    model: PlanarTarget, inputs: Inputs, *, out: Path | None = None, draw: Path | None = None
-) -> None:
-    check_output(out, inputs, table=True)
-    _search(model, inputs, out, None if draw is None else OutputFolder(draw, inputs))
+def predict(model: PlanarTarget, batch: Batch) -> None:
+    batch.draw(model.draw)
+    _search(model, batch)
 
 
 def describe(model: PlanarTarget) -> dict[str, object]:
     return {"reference": "{} x {} pixels".format(*model.size_), "keypoints": len(model.keypoints_)}
 
 
-def _search(target: PlanarTarget, inputs: Inputs, out: Path | None, drawings: OutputFolder | None) -> None:
-    with result_table(out, HEADER) as table:
-        for image, pose in inputs.map(target._locate, target.n_jobs, skip_videos=True):
-            path, frame = (image.path, image.index) if isinstance(image, Page) else (str(image), 0)
-            table.write([path, frame, *_cells(pose)])
-            if drawings is not None:
-                with inputs.attempt(str(image)):
-                    write_image(drawings.path_for(path, ".jpg"), target.draw(image, pose))
-        for video in inputs.videos():
-            with inputs.attempt(video):
-                drawn = None if drawings is None else drawings.path_for(video, ".mp4")
-                for frame, pose in enumerate(_poses_in_video(target, video, drawn)):
-                    table.write([video, frame, *_cells(pose)])
+def _search(target: PlanarTarget, batch: Batch) -> None:
+    with batch.rows(HEADER) as write:
+        for picture, pose in batch.map(partial(_locate, target)):
+            write([picture.source.name, picture.number, *_cells(pose)])
 
 
-def _poses_in_video(target: PlanarTarget, path: Path, drawn: Path | None) -> Iterator[Pose | None]:
-    from fernery.io.video import Video, writing_video
-
-    video = Video(path)
-    frames = video if video.count is None else Counted(video, video.count)
-    with ExitStack() as stack:
-        add = None if drawn is None else stack.enter_context(writing_video(drawn, video.fps))
-        for pose, picture in ordered_map(
-            partial(_look, target, add is not None), frames, target.n_jobs, "locating"
-        ):
-            if add is not None:
-                add(picture)
-            yield pose
-
-
-def _look(target: PlanarTarget, draw: bool, frame: Pixels) -> tuple[Pose | None, Pixels]:
-    pose = target.locate(frame)
-    return pose, target.draw(frame, pose) if draw and pose is not None else frame
+def _locate(target: PlanarTarget, pixels: Pixels) -> Pose | None:
+    return target.predict([pixels])[0]
 
 
 def _cells(pose: Pose | None) -> list[object]:

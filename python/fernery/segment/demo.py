@@ -59,7 +59,7 @@ def run(folder: Path) -> Showcase:
         read_segmentation_folder(folder / "train", strokes=True),
         read_segmentation_folder(folder / "test"),
     )
-    model = Segmenter().fit(train.images, strokes=train.masks)
+    model = Segmenter().fit(train.images, strokes=train.masks, names=train.names)
     model.save(folder / "model.fern")
     scores = model.evaluate(test.images, test.masks)
     headline = f"{scores.mean_iou:.0%} mean IoU on new pictures, from 30 strokes on two"

@@ -1,7 +1,7 @@
 """The estimator."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -61,6 +61,7 @@ class Segmenter(Estimator):
     Attributes
     ----------
     classes_ : (classes,) values, or (classes, 3) colours, as the masks write them
+    class_names_ : the name of each value that was given one
     colours_ : (classes, 3) bytes, for drawing
     void_ : the value or colour that was left out as void, or None
     n_channels_, step_, stages_, prior_ : what the model takes, and what training chose
@@ -99,11 +100,18 @@ class Segmenter(Estimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, images: Images, masks: Images | None = None, *, strokes: Images | None = None) -> Self:
+    def fit(
+        self,
+        images: Images,
+        masks: Images | None = None,
+        *,
+        strokes: Images | None = None,
+        names: Mapping[int, str] | None = None,
+    ) -> Self:
         """Learns from a mask for each image, or from `strokes`, in which 0 (or black) is unpainted.
 
         A mask is a path or an array: H×W whole numbers, a palette image, or H×W×3 colours. A multi-page TIFF
-        takes a mask with as many pages.
+        takes a mask with as many pages. `names` says what the masks' values are called.
         """
         from fernery.segment.paper import recipe as paper
         from fernery.training.pixels import recipe as stages
@@ -116,6 +124,10 @@ class Segmenter(Estimator):
         examples = draw_examples(pairs, void, recipe.max_examples, seed, self.n_jobs)
         archive = method.train(examples, recipe, seed, self.n_jobs)
         examples.write(archive)
+        if names:
+            archive.put_texts(
+                "classes/names", [str(names.get(key, "")) for key in archive["classes/values"].tolist()]
+            )
         return self._adopt(archive)
 
     def _checked(self, settings: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
@@ -141,6 +153,10 @@ class Segmenter(Estimator):
             mask_classes.colours,
             mask_classes.void_value,
         )
+        names = archive.texts("classes/names") if "classes/names/text" in archive else []
+        self.class_names_ = {
+            key: name for key, name in zip(mask_classes.keys.tolist(), names, strict=False) if name
+        }
         self.n_channels_, self.step_ = model.channels, model.step
         self.stages_, self.prior_ = model.stages, model.has_prior
 
@@ -150,6 +166,10 @@ class Segmenter(Estimator):
         The entry for a multi-page TIFF has a first axis for its pages.
         """
         return self._map(self._labels, images)
+
+    def class_indices(self, images: Images) -> list[NDArray[np.uint8]]:
+        """As `predict`, but with each pixel's place in `classes_`."""
+        return self._map(self._indices, images)
 
     def predict_proba(self, images: Images) -> list[NDArray[np.float32]]:
         """H×W×classes probabilities for each image, in the order of `classes_`; pages as in `predict`."""

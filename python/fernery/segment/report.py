@@ -21,7 +21,9 @@ def segmentation_sections(
     model: Segmenter, found: SegmentationSet, scores: SegmentationScores
 ) -> list[Section]:
     """`scores` are those of `model.evaluate` on the set."""
-    names = [model.mask_classes_.name(key, found.names) for key in scores.classes.tolist()]
+    names = [
+        model.mask_classes_.name(key, found.names or model.class_names_) for key in scores.classes.tolist()
+    ]
     summary = Section("Summary").figures(
         {
             "mean IoU": f"{scores.mean_iou:.1%}",
@@ -43,7 +45,10 @@ def segmentation_sections(
 def _worst_images(model: Segmenter, found: SegmentationSet, scores: SegmentationScores) -> Section:
     section = Section("Worst images")
     swatches = [np.full((48, 96, 3), colour) for colour in model.colours_]
-    names = [model.mask_classes_.name(key, found.names) for key in model.mask_classes_.keys.tolist()]
+    names = [
+        model.mask_classes_.name(key, found.names or model.class_names_)
+        for key in model.mask_classes_.keys.tolist()
+    ]
     section.gallery(zip(swatches, names, strict=True), size=80)
     pairs = pair_up(found.images, *((None, found.masks) if found.is_strokes else (found.masks, None)))
     for index in np.argsort(scores.image_accuracy, kind="stable")[:_WORST_IMAGES]:
@@ -60,4 +65,4 @@ def _panels(model: Segmenter, pair: Pair) -> Iterator[NDArray[np.uint8]]:
     truth = model.mask_classes_.indices(survey)[np.searchsorted(survey.values, mask.pixels[thinned])]
     yield to_display(pixels[thinned])
     yield draw_overlay(pixels[thinned], truth, model.colours_)
-    yield draw_overlay(pixels[thinned], model._indices(pixels)[thinned], model.colours_)
+    yield draw_overlay(pixels[thinned], model.class_indices([pixels])[0][thinned], model.colours_)

@@ -1,25 +1,32 @@
 """`fernery track`."""
 
-from contextlib import ExitStack
-from itertools import chain, islice
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from fernery import progress
-from fernery.commands.files import check_output, result_table
-from fernery.commands.options import Seed
+from fernery.commands.claims import Claims
+from fernery.commands.options import Overwrite, Seed
+from fernery.commands.results import result_table
+from fernery.commands.sources import frames_of, open_video, source_of
+from fernery.commands.terminal import complain
 from fernery.errors import naming
 from fernery.io.folders import find_images
-from fernery.io.video import Video, writing_video
+from fernery.io.video import writing_video
 from fernery.tracker import Sighting, Tracker, draw_sighting
 
 _HEADER = ("frame", "x0", "y0", "x1", "y1", "confidence")
 
 
 def track(
-    video: Annotated[Path, typer.Argument(help="A video file, or a folder of numbered images.")],
+    video: Annotated[
+        str,
+        typer.Argument(
+            help="A video, a folder of numbered images, a camera's number, a stream's address, or -."
+        ),
+    ],
     box: Annotated[
         str, typer.Option(metavar="X0,Y0,X1,Y1", help="The target's corners in the first frame, in pixels.")
     ],
@@ -38,6 +45,7 @@ def track(
     found_above: Annotated[
         float | None, typer.Option(metavar="C", help="The confidence at which a lost target is found again.")
     ] = None,
+    overwrite: Overwrite = False,
     seed: Seed = None,
 ) -> None:
     """Follow an object through a video, from one box.
@@ -46,29 +54,35 @@ def track(
     """
     corners = _corners(box)
     tracker = Tracker(lost_below=lost_below, found_above=found_above, random_state=seed or 0)
-    source = Video(video)
-    for output in (out, draw):
-        check_output(output, find_images(video) if video.is_dir() else [video], table=output is out)
-    if out is not None and draw is not None and out.resolve() == draw.resolve():
-        raise ValueError(f"{out}: the table and the drawn video need different names")
-    frames = islice(source, start, None)
-    first = next(frames, None)
-    if first is None:
-        raise ValueError(f"{video}: it ends before frame {start}")
-    with naming(video):
-        sighting: Sighting | None = tracker.init(first, corners)
+    source = source_of(video)
+    claims = Claims(find_images(video) if Path(video).is_dir() else [video], overwrite)
+    table = None if out is None else claims.table(out, "tracker table")
+    drawn = None if draw is None else claims.file(draw, "drawing")
+    opened, started, damaged = open_video(source), False, False
 
-    with ExitStack() as outputs:
-        add_frame = None if draw is None else outputs.enter_context(writing_video(draw, source.fps))
-        table = outputs.enter_context(result_table(out, _HEADER))
-        for number, frame in enumerate(chain([first], frames), start):
-            if number > start:
-                with naming(f"{video}, frame {number}"):
-                    sighting = tracker.update(frame)
-            table.write([number, *_cells(sighting)])
+    with ExitStack() as stack:
+        write = stack.enter_context(result_table(table, _HEADER, live=source.is_live))
+        add_frame = None if drawn is None else stack.enter_context(writing_video(drawn, opened.fps))
+        for number, frame in stack.enter_context(closing(frames_of(opened, source))):
+            if number < start:
+                continue
+            if isinstance(frame, ValueError):
+                if not started:
+                    raise frame
+                complain(frame)
+                damaged = True
+                continue
+            with naming(f"{opened.name}, frame {number}" if started else opened.name):
+                sighting = tracker.update(frame) if started else tracker.init(frame, corners)
+            started = True
+            write([number, *_cells(sighting)])
             if add_frame is not None:
                 add_frame(draw_sighting(frame, sighting))
-            progress.report("tracking", number + 1, source.count)
+            progress.report("tracking", number + 1, opened.count)
+        if not started:
+            raise ValueError(f"{opened.name}: it ends before frame {start}")
+    if damaged:
+        raise typer.Exit(1)
 
 
 def _corners(text: str) -> list[float]:

@@ -2,12 +2,12 @@
 
 import threading
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import track as native
+from fernery.arguments import whole
 from fernery.io.images import ImageLike, read_image
 from fernery.native_settings import filled
 
@@ -37,9 +37,8 @@ class Tracker:
     def __init__(
         self, *, lost_below: float | None = None, found_above: float | None = None, random_state: int = 0
     ) -> None:
-        if not (isinstance(random_state, Integral) and 0 <= random_state < 2**32):
-            raise ValueError(f"random_state must be a whole number from 0 to 2**32 - 1, not {random_state!r}")
-        given = {"lost_below": lost_below, "found_above": found_above, "seed": random_state}
+        seed = whole("random_state", random_state, 0, 2**32 - 1)
+        given = {"lost_below": lost_below, "found_above": found_above, "seed": seed}
         values = {name: value for name, value in given.items() if value is not None}
         self._native: native.Tracker = native.Tracker(filled(native.TrackerSettings(), values))
         # Without it, init on one thread could free what update is reading on another.

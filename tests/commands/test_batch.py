@@ -1,0 +1,160 @@
+"""The loop over a command's inputs, and what it leaves when it cannot finish."""
+
+import csv
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+
+import fernery
+from fernery.io.images import write_image
+from fernery.io.video import Video, writing_video
+
+pytestmark = pytest.mark.usefixtures("demo")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+MODELS = ["classify/model.fern", "segment/model.fern", "detect/garden.fern", "planar/poster.fern"]
+
+
+def start(line, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    return subprocess.Popen([sys.executable, "-m", "fernery", *line.split()], **options)
+
+
+def rows_of(text):
+    return list(csv.DictReader(text.splitlines()))
+
+
+def film(path, frames=3):
+    with writing_video(path, 10) as add:
+        for _ in range(frames):
+            add(fernery.read_image("segment/test/images/0.png"))
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_model_takes_a_video_in_a_folder_and_draws_it(cli, model):
+    film("camera/day/belt.avi")
+    done = cli("predict", model, "camera", "--draw", "drawn")
+    assert (done.status, sorted({row["frame"] for row in rows_of(done.out)})) == (0, ["0", "1", "2"])
+    assert len(list(Video(next(Path("drawn/day").glob("belt*.mp4"))))) == 3
+
+
+@pytest.mark.parametrize("inputs", [["plate"], ["plate/A01", "plate/B01/f1.png"]])
+def test_outputs_keep_the_inputs_folders(cli, inputs):
+    for well in ("A01", "B01"):
+        write_image(f"plate/{well}/f1.png", fernery.read_image("segment/test/images/0.png"))
+    rows = rows_of(cli("predict", "segment/model.fern", *inputs, "-o", "out").out)
+    assert [Path(row["mask"]) for row in rows] == sorted(Path("out").rglob("*.*"))
+    assert [Path(row["mask"]).as_posix() for row in rows] == ["out/A01/f1.png", "out/B01/f1.png"]
+    assert list(rows[0])[2:] == ["body", "wall", "nucleus"]
+
+
+def test_a_stacks_masks_keep_its_pixel_size_and_axes(cli):
+    stack = np.tile(fernery.read_image("segment/test/images/0.png")[:40, :50], (2, 3, 1, 1, 1))
+    about = {"axes": "TZYXS", "spacing": 2.5, "unit": "um"}
+    tifffile.imwrite("cells.tif", stack, imagej=True, resolution=(4, 4), metadata=about)
+    assert cli("predict", "segment/model.fern", "cells.tif", "-o", "out", "--probabilities").status == 0
+    for name, axes in (("cells", "TZYX"), ("cells-probabilities", "TZCYX")):
+        with tifffile.TiffFile(f"out/{name}.tif") as tiff:
+            written = tiff.series[0].axes, tiff.pages[0].resolution, tiff.imagej_metadata["spacing"]
+        assert written == (axes, (4, 4), 2.5)
+
+
+def test_a_stack_with_a_bad_page_gets_no_mask(cli):
+    stack = np.full((3, 40, 50, 3), 0.5, np.float32)
+    stack[1] = np.nan
+    tifffile.imwrite("cells.tif", stack, photometric="rgb")
+    done = cli("predict", "segment/model.fern", "cells.tif", "-o", "out")
+    assert (done.status, "page 2" in done.err, list(Path("out").iterdir())) == (1, True, [])
+
+
+def test_a_clean_picture_gets_a_row_that_reads_back_as_background(cli):
+    write_image("clean.png", np.full((240, 320, 3), 128, np.uint8))
+    cli("predict", "detect/garden.fern", "clean.png", "detect/test/00.jpg", "-o", "found.csv")
+    assert Path("found.csv").read_text().splitlines()[1] == "clean.png,,,,,,"
+    assert [len(boxes) > 0 for boxes in fernery.datasets.read_boxes("found.csv").boxes] == [False, True]
+
+
+def test_results_for_a_coco_file_take_its_ids(cli):
+    images = [{"id": 50 - n, "file_name": f"0{n}.jpg"} for n in range(2)]
+    categories = [{"id": 7, "name": "toadstool"}, {"id": 0, "name": "snail"}]
+    Path("detect/test/set.json").write_text(json.dumps({"images": images, "categories": categories}))
+    assert cli("predict", "detect/garden.fern", "detect/test/set.json", "-o", "found.json").status == 0
+    found = json.loads(Path("found.json").read_text())["annotations"]
+    labels = fernery.load("detect/garden.fern").detect("detect/test/01.jpg").labels
+    assert [item["category_id"] for item in found if item["image_id"] == 49] == [
+        {"toadstool": 7, "snail": 0}[label] for label in labels
+    ]
+
+
+@pytest.mark.parametrize("name", ["found.csv", "found.json"])
+def test_a_run_in_which_nothing_succeeded_leaves_the_old_results(cli, name):
+    cli("predict", "detect/garden.fern", "detect/test/00.jpg", "-o", name)
+    old = Path(name).read_text()
+    assert cli("predict", "detect/garden.fern", "misspelt", "-o", name).status == 1
+    assert Path(name).read_text() == old
+
+
+@posix
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("predict segment/model.fern segment/test/images -o out", "out/0.png"),
+        ("predict classify/model.fern classify/test -o out/rows.csv", "out/rows.csv"),
+        ("predict planar/poster.fern track/card.avi --draw out", "out/card.mp4"),
+    ],
+)
+def test_a_full_disk_names_the_file_and_leaves_no_part_of_it(line, name):
+    import resource
+
+    process = start(line, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    errors = process.communicate()[1].decode()
+    assert (process.returncode, errors.count("\n"), name in errors) == (1, 1, True)
+    assert list(Path("out").iterdir()) == []
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_standard_output_is_an_error():
+    with Path("/dev/full").open("w") as full:
+        process = start("predict classify/model.fern classify/test/fern", stdout=full)
+    errors = process.communicate()[1].decode()
+    assert (process.returncode, errors) == (1, "fernery: error: standard output: No space left on device\n")
+
+
+@posix
+def test_sigterm_leaves_no_draft():
+    for copy in range(20):
+        shutil.copy("track/card.avi", f"track/{copy}.avi")
+    process = start("predict detect/garden.fern track -o out/rows.csv --draw out")
+    while len(list(Path("out").glob(".fernery-*"))) < 2:
+        assert process.poll() is None
+        time.sleep(0.01)
+    process.terminate()
+    assert (process.communicate()[1].count(b"Traceback"), process.returncode) == (0, 143)
+    assert [path for path in Path("out").iterdir() if path.suffix != ".mp4" or path.name[0] == "."] == []
+
+
+@posix
+@pytest.mark.parametrize("line", ["predict classify/model.fern -", "track - --box 46,56,94,104"])
+def test_live_rows_come_before_the_video_ends_and_outlast_ctrl_c(line):
+    process, video = start(f"{line} -o rows.csv", stdin=subprocess.PIPE), Path("track/card.avi").read_bytes()
+    process.stdin.write(video[: len(video) * 3 // 4])
+    process.stdin.flush()
+    deadline = time.monotonic() + 60
+    while not Path("rows.csv").exists() or len(Path("rows.csv").read_text().splitlines()) < 10:
+        assert process.poll() is None
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    process.send_signal(signal.SIGINT)
+    process.communicate(video[len(video) * 3 // 4 :])
+    frames = [int(row["frame"]) for row in rows_of(Path("rows.csv").read_text())]
+    assert (process.returncode, frames) == (0, list(range(len(frames))))
+    assert len(frames) < 150
