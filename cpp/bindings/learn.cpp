@@ -1,4 +1,6 @@
 // `_core.learn`: the learners' settings, and the forest and ferns on tables.
+#include <pybind11/native_enum.h>
+
 #include "convert_tables.hpp"
 #include "fernery/learn/table_models.hpp"
 
@@ -6,19 +8,22 @@ namespace fernery::bindings {
 namespace {
 
 void bind_settings(py::module_& module) {
-  py::enum_<Criterion>(module, "Criterion")
+  py::native_enum<Criterion>(module, "Criterion", "enum.Enum")
       .value("gini", Criterion::gini)
-      .value("entropy", Criterion::entropy);
-  py::enum_<Thresholds>(module, "Thresholds")
+      .value("entropy", Criterion::entropy)
+      .finalize();
+  py::native_enum<Thresholds>(module, "Thresholds", "enum.Enum")
       .value("best", Thresholds::best)
       .value("normal", Thresholds::normal)
       .value("between", Thresholds::between)
       .value("uniform", Thresholds::uniform)
-      .value("zero", Thresholds::zero);
-  py::enum_<Fill>(module, "Fill")
+      .value("zero", Thresholds::zero)
+      .finalize();
+  py::native_enum<Fill>(module, "Fill", "enum.Enum")
       .value("sample", Fill::sample)
       .value("all", Fill::all)
-      .value("rest", Fill::rest);
+      .value("rest", Fill::rest)
+      .finalize();
   module.attr("MAX_TREES") = kMaxTrees;
   module.attr("MAX_FERNS") = kMaxFerns;
   module.attr("MAX_FERN_BITS") = kMaxFernBits;

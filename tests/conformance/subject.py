@@ -1,5 +1,7 @@
 """How an estimator joins the conformance suite: a module in subjects/ with a list called SUBJECTS."""
 
+from conformance.checks import values_in
+
 
 class Subject:
     """A tiny, quick instance of one estimator, with data to fit it on. Its fit should take well under 1 s."""
@@ -31,6 +33,11 @@ class Subject:
     def answers(self, model, inputs):
         """A list with an answer for each input: an array, None, or a tuple of those. Include the scores."""
         raise NotImplementedError
+
+    def labels(self, model, inputs):
+        """For each input, a list of what the model decided. By default, its answer less the floats."""
+        answers = map(values_in, self.answers(model, inputs))
+        return [[value for value in values if not isinstance(value, float)] for values in answers]
 
     def long_fit(self):
         """Starts a fit that would take at least 5 s, after under 1 s of making its data. It gets a Ctrl-C."""

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 from conformance.checks import in_forked_child, process_bytes
+from conformance.conftest import fit_once
+
+QUICK_AT_64_MEGAPIXELS = {"classifier", "detector"}
 
 
 def answer_or_sized_error(fitted, image):
@@ -39,8 +42,13 @@ def test_an_image_past_the_limit_is_refused_with_its_size(on_images):
     in_forked_child(check, seconds=30)
 
 
-@pytest.mark.slow
-def test_64_megapixels_take_bounded_memory(on_images):
+def test_64_megapixels_take_bounded_memory(subject, fits, request):
+    if not subject.takes_images:
+        pytest.skip("it takes no images")
+    if subject.name not in QUICK_AT_64_MEGAPIXELS and not request.config.getoption("--slow"):
+        pytest.skip("slow: pass --slow to run it")
+    on_images = fit_once(subject, fits)
+
     def check(say):
         tile = on_images.inputs[0]
         image = np.pad(tile, [(0, 8000 - tile.shape[0]), (0, 8000 - tile.shape[1]), (0, 0)], "wrap")

@@ -65,4 +65,4 @@ def test_codes_of_neighbouring_windows(hooks, bits):
     offsets, codes = hooks.grey.top_row_codes(image, 5, bits, 12)
     for x in range(139):
         pixels = image[:, x : x + 12].ravel()[offsets].reshape(5, bits, 2)
-        assert np.array_equal(codes[:, x], (pixels[..., 0] > pixels[..., 1]) @ (1 << np.arange(bits)[::-1]))
+        assert np.array_equal(codes[:, x], (pixels[..., 0] > pixels[..., 1]) @ (1 << np.arange(bits)))

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Never, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ _Box: TypeAlias = tuple[float, float, float, float]
 CUES: tuple[str, ...]
 
 class DescribedImage:
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     @property
     def width(self) -> int: ...
     @property

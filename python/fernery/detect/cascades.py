@@ -12,6 +12,7 @@ from fernery import _core
 from fernery._core import detect as _native
 from fernery.detect.draft import Draft, Windows
 from fernery.detect.examples import Mined, WindowSource
+from fernery.detect.mining import Round, mine_and_learn
 from fernery.detect.positives import Positives
 from fernery.detect.settings import Settings, shared_out
 from fernery.detect.shapes import Shape
@@ -33,24 +34,18 @@ def train_cascades(
     settings: Settings,
     seed: int,
 ) -> tuple[Draft, list[list[Mined]]]:
-    """(the draft with its scorers, each shape's background from each round).
+    """(the draft with its scorers, each shape's background from each round)."""
 
-    The first round's background is random, and each later one adds what the last cascade let through.
-    """
-    mined: list[list[Mined]] = [[] for _ in shapes]
+    def learn(draft: Draft, turn: Round) -> Draft:
+        jobs = [(s, positives[s], turn.mined[s]) for s in range(len(shapes))]
+        work = partial(_train_one, draft, settings, turn.rounds_left, turn.seed, data.n_jobs)
+        for s, arrays in enumerate(list(ordered_map(work, jobs, data.n_jobs, f"{turn.name}: learning"))):
+            draft = draft.with_arrays(s, arrays)
+        return draft
+
     most = shared_out(settings.negatives, len(shapes))
     quotas = [min(most, 1000 + 10 * len(shape.members)) for shape in shapes]
-    for turn in range(settings.rounds):
-        stage = f"round {turn + 1} of {settings.rounds}"
-        for own, found in zip(
-            mined, data.mine(draft, quotas, settings, seed + turn, f"{stage}: mining"), strict=True
-        ):
-            own.append(found)
-        jobs = [(s, positives[s], mined[s]) for s in range(len(shapes))]
-        work = partial(_train_one, draft, settings, settings.rounds - 1 - turn, seed + turn, data.n_jobs)
-        for s, arrays in enumerate(list(ordered_map(work, jobs, data.n_jobs, f"{stage}: learning"))):
-            draft = draft.with_arrays(s, arrays)
-    return draft, mined
+    return mine_and_learn(data, draft, quotas, settings.rounds, settings, seed, learn)
 
 
 def _train_one(

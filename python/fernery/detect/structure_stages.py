@@ -8,6 +8,7 @@ import numpy as np
 
 from fernery.detect.draft import Draft, Windows
 from fernery.detect.examples import Cut, Mined, WindowSource
+from fernery.detect.mining import Round, mine_and_learn
 from fernery.detect.positives import Positives
 from fernery.detect.settings import Settings, shared_out
 from fernery.detect.shapes import Shape
@@ -28,16 +29,14 @@ def train_structure_detector(
     seed: int,
 ) -> Draft:
     """The whole-window detector mines the background, and the parts are added in the last round."""
+
+    def learn(draft: Draft, turn: Round) -> Draft:
+        negatives = [[found.windows for found in own] for own in turn.mined]
+        own_settings = replace(settings, parts=0, kernel="linear") if turn.rounds_left else settings
+        return _fit_all(draft, shapes, positives, negatives, own_settings, seed, data.n_jobs)
+
     quotas = [min(shared_out(3000, len(shapes)), 500 + 10 * len(shape.members)) for shape in shapes]
-    negatives: list[list[Windows]] = [[] for _ in shapes]
-    for turn in range(_ROUNDS):
-        stage = f"round {turn + 1} of {_ROUNDS}"
-        for own, found in zip(
-            negatives, data.mine(draft, quotas, settings, seed + turn, f"{stage}: mining"), strict=True
-        ):
-            own.append(found.windows)
-        own_settings = settings if turn == _ROUNDS - 1 else replace(settings, parts=0, kernel="linear")
-        draft = _fit_all(draft, shapes, positives, negatives, own_settings, seed, data.n_jobs)
+    draft, _ = mine_and_learn(data, draft, quotas, _ROUNDS, settings, seed, learn)
     return _calibrated(draft, len(shapes), _SLOPE, -_SLOPE * _EVEN_ODDS)
 
 

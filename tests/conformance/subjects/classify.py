@@ -31,6 +31,9 @@ class ClassifierSubject(Subject):
     def answers(self, model, inputs):
         return list(zip(*model.classify(inputs), strict=True))
 
+    def labels(self, model, inputs):
+        return [[label] for label in model.predict(inputs)]
+
     def long_fit(self):
         self.make().fit(plants(KINDS * 10, 0) * 100, KINDS * 1000)
 

@@ -34,7 +34,12 @@ class DetectorSubject(Subject):
 
     def long_fit(self):
         images, boxes, _ = scenes(1, 10)
-        fernery.Detector(n_estimators=16_384, depth=4).fit(images * 8, boxes * 8)
+        self.make().set_params(n_estimators=16_384, depth=4, parts=8).fit(images * 8, boxes * 8)
 
 
-SUBJECTS = [DetectorSubject("detector", n_estimators=32)]
+SUBJECTS = [
+    DetectorSubject("detector", n_estimators=32),
+    DetectorSubject("detector_bayes", method="bayes", n_estimators=32, bits=6),
+    DetectorSubject("detector_structure", method="structure", parts=2),
+    DetectorSubject("detector_rescoring", rescore=True, n_estimators=16, parts=1, kernel="polynomial"),
+]

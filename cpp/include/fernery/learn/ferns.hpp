@@ -61,8 +61,8 @@ class FernTests {
   template <class Respond>
   uint32_t code(int fern, const Respond& respond) const {
     uint32_t code = 0;
-    for (int bit = 0, number = fern * bits_; bit < bits_; ++bit, ++number)
-      code |= static_cast<uint32_t>(respond(test(number)) > thresholds_[number]) << bit;
+    for (int first = fern * bits_, number = first + bits_ - 1; number >= first; --number)
+      code += code + static_cast<uint32_t>(respond(test(number)) > thresholds_[number]);
     return code;
   }
   /// codes[i] = the code of examples[i], which are distinct and ascending.

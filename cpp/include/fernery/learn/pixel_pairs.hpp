@@ -1,10 +1,9 @@
-// Ferns' tests on grey patches (Özuysal, Fua and Lepetit, 2007). A test asks whether one pixel is brighter
-// than another, which no change of gain or offset alters. A fern's tests, first in the highest bit, make its
-// code.
+// FernTests on grey patches (Özuysal, Fua and Lepetit, 2007), with a vector kernel for their codes. A test
+// asks whether one pixel is brighter than another, which no change of gain or offset alters. In lists of
+// pairs, and so in files, a fern's first pair gives its highest bit.
 #pragma once
 
-#include "fernery/core/archive.hpp"
-#include "fernery/core/random.hpp"
+#include "fernery/learn/ferns.hpp"
 
 namespace fernery {
 
@@ -17,20 +16,23 @@ class PixelPairs {
     uint8_t x0, y0, x1, y1;
   };
 
-  PixelPairs() = default;
   /// Draws each pixel from a normal distribution about the centre of a width × height patch, with a deviation
   /// of `spread` times the side, and again if it falls outside.
+  static Pair draw(int width, int height, float spread, Random& random);
+
+  PixelPairs() = default;
+  /// Takes drawn pairs.
   PixelPairs(int ferns, int bits, int width, int height, float spread, Random& random);
   /// Takes given pairs, `bits` to a fern.
   PixelPairs(std::vector<Pair> pairs, int bits, int width, int height);
   explicit PixelPairs(const Archive& archive);
   Archive archive() const;
 
-  int ferns() const { return static_cast<int>(pairs_.size()) / bits_; }
-  int bits() const { return bits_; }
+  int ferns() const { return tests_.ferns(); }
+  int bits() const { return tests_.bits(); }
   int width() const { return width_; }
   int height() const { return height_; }
-  const std::vector<Pair>& pairs() const { return pairs_; }
+  std::vector<Pair> pairs() const;
 
   /// Where each test's two pixels are, in bytes from a patch's first, for patches with these strides.
   std::vector<int32_t> offsets(ptrdiff_t row_stride, ptrdiff_t pixel_stride = 1) const;
@@ -46,8 +48,8 @@ class PixelPairs {
                       size_t code_stride) const;
 
  private:
-  std::vector<Pair> pairs_;
-  int bits_ = 1, width_ = 0, height_ = 0;
+  FernTests tests_;
+  int width_ = 0, height_ = 0;
 };
 
 }  // namespace fernery

@@ -1,7 +1,7 @@
 // Cutting training windows, and putting them through the shared learners.
 #include <numeric>
 
-#include "fernery/learn/fern_counts.hpp"
+#include "learn/fern_odds.hpp"
 #include "tasks/detect/cell_pairs.hpp"
 #include "tasks/detect/draft.hpp"
 #include "tasks/detect/model.hpp"
@@ -131,8 +131,8 @@ Archive DetectorDraft::count_ferns(int shape, Windows positives, Windows negativ
   FernCounts counts(ferns, bits, 2);
   CellMap grid;
   std::vector<uint32_t> codes(ferns);
-  for (int label = 0; label < 2; ++label) {
-    const StoredWindows windows(*model_, shape, label == 1 ? positives : negatives);
+  for (const int label : {kBackgroundLabel, kObjectLabel}) {
+    const StoredWindows windows(*model_, shape, label == kObjectLabel ? positives : negatives);
     for (size_t i = 0; i < windows.size(); ++i) {
       if (i % 64 == 0) checkpoint();
       const uint8_t* corner = windows.restore(i, grid);
@@ -145,16 +145,14 @@ Archive DetectorDraft::count_ferns(int shape, Windows positives, Windows negativ
     }
   }
 
-  // A vote is log P(code | object) - log P(code | background), in sixteenths.
-  const FernTable<uint16_t> table(counts, {true, 1, true});
-  const float shared = (table.offsets()[1] - table.offsets()[0]) / ferns;
+  // A vote is the log odds in sixteenths, with one added to every count.
+  const auto likelihood = [&](float examples) {
+    const float total = examples + static_cast<float>(1 << bits);
+    return Likelihood{total, 1 / total};
+  };
   std::vector<int8_t> votes;
-  for (int fern = 0; fern < ferns; ++fern) {
-    for (uint32_t code = 0; code < 1U << bits; ++code) {
-      const float ratio = (table.row(fern, code)[1] - table.row(fern, code)[0]) * table.step() + shared;
-      votes.push_back(static_cast<int8_t>(std::clamp(std::round(16 * ratio), -127.F, 127.F)));
-    }
-  }
+  for (const float odds : log_odds(counts, likelihood))
+    votes.push_back(static_cast<int8_t>(std::clamp(std::round(16 * odds), -127.F, 127.F)));
   Archive archive;
   archive.put_section("ferns", tests.archive());
   archive.put<int8_t>("votes", votes, {ferns, 1 << bits});

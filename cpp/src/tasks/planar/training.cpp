@@ -62,7 +62,7 @@ class PairSource : public SourceOf<PixelPairs::Pair> {
 
   size_t examples() const override { return patches_.width(); }
   PixelPairs::Pair draw_test(Random& random) const override {
-    return PixelPairs(1, 1, kKeypointPatchSide, kKeypointPatchSide, 0.25F, random).pairs()[0];
+    return PixelPairs::draw(kKeypointPatchSide, kKeypointPatchSide, 0.25F, random);
   }
   void respond_to(const PixelPairs::Pair& pair, Span<const uint32_t> examples,
                   float* responses) const override {

@@ -2,12 +2,12 @@
 
 #include <array>
 
+#include "learn/fern_odds.hpp"
 #include "tasks/track/kernels.hpp"
 
 namespace fernery::track {
 namespace {
 
-constexpr int kBackground = 0, kTarget = 1;
 // Short codes generalise from one frame's worth of examples.
 constexpr int kFerns = 16, kBits = 8, kCodes = 256;
 static_assert(kCodes == 1U << unsigned{kBits});
@@ -110,11 +110,10 @@ FernDetector::FernDetector(const Frame& frame, const Box& target, Random& random
     : pairs_(draw_pairs(Pose::of(target), random)),
       counts_(kFerns, kBits, 2),
       first_size_(Pose::of(target).size()),
-      votes_(size_t{kFerns} * kCodes),
       codes_(size_t{kFerns} * kTileWidth, 0) {
   for (int copy = 0; copy < kFirstCopies; ++copy) {
     const uint16_t* codes = disturbed_codes(frame, target, random);
-    counts_.add(codes, kTarget);
+    counts_.add(codes, kObjectLabel);
     first_codes_.insert(first_codes_.end(), codes, codes + kFerns);
   }
   refresh_votes();
@@ -147,19 +146,16 @@ const uint16_t* FernDetector::disturbed_codes(const Frame& frame, const Box& tar
 }
 
 void FernDetector::learn_target(const Frame& frame, const Box& target, Random& random) {
-  for (int copy = 0; copy < kCopies; ++copy) counts_.add(disturbed_codes(frame, target, random), kTarget);
+  for (int copy = 0; copy < kCopies; ++copy)
+    counts_.add(disturbed_codes(frame, target, random), kObjectLabel);
   ++lessons_since_refresh_;
-  if (counts_.examples(kTarget) < kMostExamples) return;
+  if (counts_.examples(kObjectLabel) < kMostExamples) return;
   counts_.halve();
-  for (size_t i = 0; i < first_codes_.size(); i += kFerns) counts_.add(&first_codes_[i], kTarget);
+  for (size_t i = 0; i < first_codes_.size(); i += kFerns) counts_.add(&first_codes_[i], kObjectLabel);
 }
 
 void FernDetector::refresh_votes() {
-  const float targets = counts_.examples(kTarget) + 1.F, others = counts_.examples(kBackground) + 1.F;
-  const uint32_t *target = counts_.counts(kTarget), *background = counts_.counts(kBackground);
-  constexpr float kFloor = kPrior / kCodes;
-  for (size_t i = 0; i < votes_.size(); ++i)
-    votes_[i] = std::log((target[i] / targets + kFloor) / (background[i] / others + kFloor));
+  votes_ = log_odds(counts_, [](float examples) { return Likelihood{examples + 1, kPrior / kCodes}; });
   lessons_since_refresh_ = 0;
 }
 
@@ -203,10 +199,11 @@ std::optional<Box> FernDetector::patrol(const Frame& frame, const Box& target, R
   const Tiling::Tile tile = tiling.tile(index);
   for (int i = 0; i < kRandomBackground; ++i) {
     const int x = random.below(tile.columns), y = random.below(tile.rows);
-    if (iou(tiling.window(tile, x, y), target) < kBackgroundOverlap) counts_.add(codes_at(x, y), kBackground);
+    if (iou(tiling.window(tile, x, y), target) < kBackgroundOverlap)
+      counts_.add(codes_at(x, y), kBackgroundLabel);
   }
   for (const Shortlist::Entry& entry : hardest.entries())
-    counts_.add(codes_at(entry.x, entry.y), kBackground, 2);
+    counts_.add(codes_at(entry.x, entry.y), kBackgroundLabel, 2);
   if (hardest.entries().empty()) return std::nullopt;
   return hardest.entries().front().box;
 }
