@@ -1,6 +1,9 @@
 """The parallel loop on threads."""
 
 import itertools
+import os
+import subprocess
+import sys
 import threading
 import time
 
@@ -59,3 +62,19 @@ def test_libraries_get_one_thread_until_the_last_user_leaves():
             assert list(ordered_map(counts, [None] * 4, 2, libraries=True)) == [{1}] * 4
             assert (counts(), thread_count(None)) == ({1}, cores)
         assert (counts("blas"), thread_count(None)) == (before, cores)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux binds threads")
+@pytest.mark.parametrize("first", ["fernery", "sklearn"])
+def test_openmps_binding_leaves_the_workers_every_core(first):
+    program = f"""
+import {first}, os, joblib
+from fernery.parallel import ordered_map, thread_count
+print(thread_count(None), *map(len, ordered_map(os.sched_getaffinity, [0, 0], 2)))
+with joblib.parallel_config("loky", n_jobs=2):
+    print(*map(len, ordered_map(os.sched_getaffinity, [0, 0], 2)))
+"""
+    bound = os.environ | {"OMP_PROC_BIND": "true"}
+    done = subprocess.run([sys.executable, "-c", program], env=bound, capture_output=True, check=True)
+    assert list(map(int, done.stdout.split())) == [thread_count(None), *[len(os.sched_getaffinity(0))] * 4]

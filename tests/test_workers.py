@@ -47,8 +47,18 @@ def assert_sent_once():
 
 
 @pytest.mark.slow
-def test_each_process_unpickles_a_model_once():
-    with joblib.parallel_config(backend="loky", n_jobs=2):
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
+def test_each_process_unpickles_a_model_once(backend):
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        assert_sent_once()
+
+
+def test_a_cluster_of_one_thread_does_the_work():
+    distributed = pytest.importorskip("distributed", reason='needs pip install ".[dask]"')
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    local = distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options)
+    with local, on_cluster(local.scheduler_address):
         assert_sent_once()
 
 

@@ -13,6 +13,7 @@ from numbers import Integral
 from typing import Any, Generic, TypeVar
 
 from fernery import _core, progress
+from fernery.affinity import release_thread
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -156,6 +157,7 @@ def _with_one_library_thread(work: Callable[[Item], Result], item: Item) -> Resu
 
 
 def _as_worker(work: Callable[[Item], Result], item: Item) -> Result:
+    release_thread()  # for each item, as a library's parallel region binds its caller again
     before, _this_thread.is_worker = _this_thread.is_worker, True
     try:
         return work(item)

@@ -6,6 +6,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -14,8 +15,12 @@ import numpy as np
 from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 
+from fernery.affinity import release_thread
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_BATCH = 16  # items for each worker at a time, where a back end returns only whole lists
 
 # In a worker: the latest loop's function, with any model in it, by the loop's token.
 _unpacked: dict[str, Callable[[Any], Any]] = {}
@@ -29,6 +34,7 @@ def map_on_workers(work: Callable[[Item], Result], items: Iterable[Item]) -> Gen
     among processes as one mapped file. Dask gets it as a task's result, which unlike scattered data can be
     made again when the worker that held it dies.
     """
+    release_thread()  # or joblib would count one core, and its processes inherit it
     backend, n_jobs = get_active_backend()
     packed = cloudpickle.dumps(work)
     client = getattr(backend, "client", None)
@@ -36,7 +42,16 @@ def map_on_workers(work: Callable[[Item], Result], items: Iterable[Item]) -> Gen
     token, call = uuid.uuid4().hex, joblib.delayed(_call)
     # An item goes in a tuple, which keeps joblib from scattering it.
     tasks = (call(shared, token, (item,)) for item in items)
-    yield from joblib.Parallel(n_jobs or -1, return_as="generator")(tasks)
+    n_jobs = n_jobs or -1
+    if client is not None and backend.effective_n_jobs(n_jobs) == 1:  # joblib would run the tasks here
+        yield from (client.submit(task, *arguments, pure=False).result() for task, arguments, _ in tasks)
+    elif getattr(backend, "supports_return_generator", False):
+        yield from joblib.Parallel(n_jobs, return_as="generator")(tasks)
+    else:
+        size = _BATCH * max(1, joblib.effective_n_jobs(n_jobs))
+        with joblib.Parallel(n_jobs) as pool:
+            while batch := list(islice(tasks, size)):
+                yield from pool(batch)
 
 
 def _as_array(packed: bytes) -> NDArray[np.uint8]:

@@ -72,9 +72,38 @@ def test_size_gain_and_offset_do_not_matter():
     assert np.array_equal(model.predict_proba(OTHERS * 0.01 - 1), model.predict_proba(OTHERS))
 
 
-def test_a_code_never_seen_counts_as_negative():
-    model = fernery.PatchFerns().partial_fit(PATCHES[LABELS == 0], [True] * 20, classes=[False, True])
+@pytest.mark.parametrize("settings", [{"background": False}, {"preset": "paper", "ferns": 100, "bits": 8}])
+def test_a_code_never_seen_counts_for_the_background(settings):
+    model = fernery.PatchFerns(**settings).partial_fit(PATCHES[LABELS == 0], [True] * 20, [False, True])
     assert model.predict(OTHERS).tolist() == (OTHER_LABELS == 0).tolist()
+
+
+def test_the_background_is_any_one_of_many_labels():
+    model = fernery.PatchFerns(background=2).fit(PATCHES, LABELS)
+    shares, others = model.predict_proba(OTHERS), model.classes_ != 2
+    assert np.array_equal(shares[:, others], model.confidence(OTHERS)[:, others])
+    np.testing.assert_allclose(shares.sum(axis=1), 1, atol=1e-3)
+    with pytest.raises(ValueError, match="background is 'none', which is no label"):
+        model.set_params(background="none").predict(OTHERS)
+
+
+def test_0_and_1_are_labels_like_any_others():
+    low, high = (fernery.PatchFerns().fit(PATCHES, LABELS % 2 + first) for first in (0, 5))
+    assert np.array_equal(low.predict_proba(OTHERS), high.predict_proba(OTHERS))
+
+
+@pytest.mark.parametrize(
+    ("preset", "labels", "background"),
+    [("default", [0, 1], 0), ("paper", [-1, 1], -1), ("paper", [0, 2], None)],
+)
+def test_a_file_without_the_argument_keeps_its_answers(preset, labels, background):
+    archive = fernery.PatchFerns(preset=preset).fit(PATCHES, np.take(labels, LABELS % 2)).to_archive()
+    archive.put_text("params", f'{{"preset": "{preset}"}}')
+    model = fernery.PatchFerns.from_archive(archive)
+    found = pickle.loads(pickle.dumps(model)).predict_proba(OTHERS)
+    assert np.array_equal(
+        found, model.set_params(preset="default", background=background).predict_proba(OTHERS)
+    )
 
 
 def test_a_refused_batch_is_not_counted():

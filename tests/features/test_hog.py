@@ -42,7 +42,8 @@ def test_hog_matches_its_formula(shape, cell):
 
 
 def test_an_image_smaller_than_a_cell_has_no_cells():
-    assert hog(np.zeros((5, 20), np.uint8), 8).shape == (0, 2, 31)
+    with pytest.raises(ValueError, match="20 x 5 pixels, which is under one cell of 8"):
+        hog(np.zeros((5, 20), np.uint8), 8)
 
 
 def test_luv_matches_its_formula(

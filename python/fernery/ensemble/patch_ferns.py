@@ -1,5 +1,6 @@
 """Ferns on image patches, learned online."""
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -20,11 +21,10 @@ from fernery.parallel import execution
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "paper": {"ferns": 30, "bits": 12},
+    "paper": {"ferns": 30, "bits": 12, "background": 0},
     "best": {"ferns": 300, "bits": 9},
 }
 _RULES = ("average", "bayes")
-_NEGATIVE_AND_POSITIVE = ([0, 1], [-1, 1])  # False and True equal the first
 _CORE_TYPES = (np.uint8, np.uint16, np.float32)
 _BATCH = 16384  # patches in one call to the core
 
@@ -46,8 +46,9 @@ class PatchFerns(LabelEstimator):
         combine: "average" for the mean of the ferns' posteriors, or "bayes" for the product of likelihoods.
         prior: For "bayes", the count that every code starts with.
         balanced: Whether classes are equally likely beforehand, rather than as common as in training.
+        background: For "average", the label that an unseen code counts for. "paper": 0, if it is a label.
 
-    The last three may be changed after fitting.
+    The last four may be changed after fitting.
     """
 
     kind = "patch_ferns"
@@ -65,6 +66,7 @@ class PatchFerns(LabelEstimator):
         combine: str = "average",
         prior: float = 1.0,
         balanced: bool = False,
+        background: Any = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -77,6 +79,7 @@ class PatchFerns(LabelEstimator):
         self.combine = combine
         self.prior = prior
         self.balanced = balanced
+        self.background = background
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -124,14 +127,21 @@ class PatchFerns(LabelEstimator):
     def predict_proba(self, patches: Images) -> NDArray[np.float32]:
         """(n, classes), with rows that sum to 1.
 
-        With "average" and the labels 0 and 1 (or -1 and 1, or False and True), the second column is
-        the `confidence` in the positive class, so a code never seen counts as negative.
+        With "average" and a `background`, the other classes get their `confidence`, and it gets the rest.
         """
         self._require_fitted()
-        if self.combine == "average" and self.classes_.tolist() in _NEGATIVE_AND_POSITIVE:
-            positive = self.confidence(patches)[:, 1]
-            return np.column_stack([1 - positive, positive])
-        return self._read(self._native.probabilities, patches)
+        if self.combine != "average" or (background := self._background_index()) is None:
+            return self._read(self._native.probabilities, patches)
+        shares = self.confidence(patches)
+        shares[:, background] = 0
+        shares[:, background] = np.maximum(1 - shares.sum(axis=1), 0)
+        return shares
+
+    def _background_index(self) -> int | None:
+        label, labels = self._settings(PRESETS).get("background"), self.classes_.tolist()
+        if self.background is not None and label not in labels:
+            raise ValueError(f"background is {label!r}, which is no label; name it in partial_fit's classes")
+        return labels.index(label) if label in labels else None
 
     def confidence(self, patches: Images) -> NDArray[np.float32]:
         """(n, classes) mean posteriors. Codes never seen add nothing, so a strange patch's are all low."""
@@ -176,6 +186,16 @@ class PatchFerns(LabelEstimator):
         if len(classes) != ferns.classes() or not (classes[:-1] < classes[1:]).all():
             raise ModelError("the model is damaged: its labels do not fit its counts")
         self._native, self.classes_ = ferns, classes
+        if "params" in archive and "background" not in json.loads(archive.text("params")):
+            self._infer_background()
+
+    def _infer_background(self) -> None:
+        """Where a file lacks the argument, the first of a negative and a positive label is the background."""
+        if (labels := self.classes_.tolist()) in ([0, 1], [-1, 1]):
+            self.background = labels[0]
+        elif self._background_index() is not None:
+            settings = self._settings(PRESETS)
+            self.set_params(preset="default", ferns=settings["ferns"], bits=settings["bits"])
 
 
 def _united(known: NDArray[Any], more: NDArray[Any]) -> NDArray[Any]:

@@ -16,4 +16,11 @@ def hog(image: ImageLike, cell: int = 8) -> NDArray[np.float32]:
     strength against each of the four blocks that hold it. Each pixel takes its strongest channel's gradient.
     The paper drops the outer cells; here they are kept. Floats are taken to run from 0 to 1.
     """
-    return gradients.hog(read_image(image), cell)
+    pixels = read_image(image)
+    height, width = pixels.shape[:2]
+    cells = gradients.hog(pixels, cell)
+    if not cells.size:
+        raise ValueError(
+            f"the image is {width} x {height} pixels, which is under one cell of {cell} x {cell}"
+        )
+    return cells
