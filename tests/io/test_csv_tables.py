@@ -13,10 +13,7 @@ from fernery.io.csv_tables import TableWriter, read_table
 def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "t.csv").write_bytes(text.encode(encoding))
     rows = read_table(tmp_path / "t.csv", ["image", "label"], ["x0"])
-    return [
-        (row.path("image").relative_to(tmp_path).as_posix(), row.text("label"), row.number("x0"))
-        for row in rows
-    ]
+    return [(row.text("image").replace("\\", "/"), row.text("label"), row.number("x0")) for row in rows]
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,20 @@
 """What every reader of boxes fills in, and what it returns."""
 
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fernery.datasets import shapes
 from fernery.datasets.names import class_name
+from fernery.datasets.shapes import Polygon
 from fernery.io.decoding import file_orientation, upright_size
 from fernery.io.orientation import swaps_axes, turn_boxes
 
@@ -31,6 +35,8 @@ class BoxedImages:
     """Regions of many objects, in which any number of detections is excused."""
     split: str | None = None
     """The split that was read, as the set spells it, if the set has any."""
+    corners: list[NDArray[np.float64]] | None = None
+    """If the set gives turned boxes, their (n, 4, 2) corners, clockwise. `boxes` are the upright ones around."""
 
     @property
     def ignore(self) -> list[NDArray[np.bool_]]:
@@ -38,19 +44,34 @@ class BoxedImages:
         return [a | b for a, b in zip(self.difficult, self.crowd, strict=True)]
 
 
-class BoxList:
-    """Images in the order in which they were first named. A box that is listed twice is kept once."""
+class Object(NamedTuple):
+    """One annotated object. It has `corners` if it was drawn as a turned box or with four points."""
 
-    def __init__(self) -> None:
-        self._images: dict[str, dict[tuple[Any, ...], None]] = {}
+    label: str
+    box: tuple[float, ...]
+    difficult: bool
+    crowd: bool
+    corners: Polygon | None
+    outline: Sequence[Polygon]
+
+
+class BoxList:
+    """Images in the order in which they were first named. An object that is listed twice is kept once."""
+
+    def __init__(self, *, outlines: bool = False) -> None:
+        self.wants_outlines = outlines
+        """Whether to read outlines that come with their boxes, and so cost time for nothing otherwise."""
+        self.passed_over: Counter[str] = Counter()
+        self._images: dict[str, dict[tuple[Any, ...], Object]] = {}
         self._stated_sizes: dict[str, tuple[float, float]] = {}
+
+    @property
+    def images(self) -> list[str]:
+        return list(self._images)
 
     def add_image(self, image: Path, width: Any = None, height: Any = None) -> None:
         """The size is that which the annotation states. Tools that do not know it write 0, or anything."""
-        if (name := os.path.normpath(image)) not in self._images:
-            if not image.is_file():
-                raise ValueError(f"there is no image {image}")
-            self._images[name] = {}
+        self._images.setdefault(name := os.path.normpath(image), {})
         with suppress(TypeError, ValueError):
             if float(width) > 1 and float(height) > 1:
                 self._stated_sizes[name] = float(width), float(height)
@@ -62,41 +83,107 @@ class BoxList:
         box: Sequence[float],
         difficult: bool = False,
         crowd: bool = False,
+        *,
+        rotation: float = 0,
+        outline: Sequence[Polygon] = (),
     ) -> None:
-        x0, y0, x1, y1 = box
-        if not (-1e9 < x0 <= x1 < 1e9 and -1e9 < y0 <= y1 < 1e9):
-            raise ValueError(
-                f"the box ({x0:g}, {y0:g}, {x1:g}, {y1:g}) of {image.name} is reversed or not finite"
+        """`rotation` turns the box about its centre, in degrees clockwise."""
+        _check(box, image)
+        if rotation % 360:
+            self.add_corners(image, label, shapes.turned(shapes.corners_of(box), rotation), difficult, crowd)
+        else:
+            self._add(image, Object(label or UNNAMED, tuple(box), difficult, crowd, None, outline))
+
+    def add_corners(
+        self, image: Path, label: str | None, corners: Polygon, difficult: bool = False, crowd: bool = False
+    ) -> None:
+        _check(box := shapes.box_around(corners), image)
+        self._add(image, Object(label or UNNAMED, tuple(box), difficult, crowd, corners, [corners]))
+
+    def add_outline(
+        self, image: Path, label: str | None, pieces: Sequence[Polygon], difficult: bool = False
+    ) -> None:
+        if len(pieces) == 1 and len(pieces[0]) == 4:
+            self.add_corners(image, label, pieces[0], difficult)
+        else:
+            self.add_box(image, label, shapes.box_around(np.concatenate(pieces)), difficult, outline=pieces)
+
+    def _add(self, image: Path, item: Object) -> None:
+        item = item._replace(label=class_name(item.label))
+        key = (*item[:4], *(piece.tobytes() for piece in item.outline))
+        self._images[os.path.normpath(image)][key] = item
+
+    def pass_over(self, kind: str) -> None:
+        """Counts a shape that encloses nothing, such as a point or a line."""
+        self.passed_over[kind] += 1
+
+    def keep(self, images: Sequence[str]) -> None:
+        self._images = {image: self._images[image] for image in images}
+
+    def objects(self, image: str) -> list[Object]:
+        """An image's objects, on the upright picture."""
+        items, stated = list(self._images[image].values()), self._stated_sizes.get(image)
+        if stated is None or not items or not _are_on_stored_pixels(items, image, stated):
+            return items
+        orientation, shape = file_orientation(image), upright_size(image)[::-1]
+
+        def moved(points: Polygon) -> Polygon:
+            return turn_boxes(np.hstack([points, points]), orientation, shape)[:, :2]
+
+        return [
+            item._replace(
+                box=tuple(shapes.box_around(moved(shapes.corners_of(item.box)))),
+                corners=None if item.corners is None else moved(item.corners),
+                outline=[moved(piece) for piece in item.outline],
             )
-        row = (x0, y0, x1, y1), class_name(label or UNNAMED), difficult, crowd
-        self._images[os.path.normpath(image)][row] = None
-
-    def finish(self, split: str | None) -> BoxedImages:
-        if not self._images:
-            raise ValueError("it lists no images")
-
-        def column(at: int, dtype: type) -> list[NDArray[Any]]:
-            return [np.array([row[at] for row in rows], dtype) for rows in self._images.values()]
-
-        boxes = [
-            _upright(corners.reshape(-1, 4), image, self._stated_sizes.get(image))
-            for image, corners in zip(self._images, column(0, float), strict=True)
+            for item in items
         ]
-        return BoxedImages(list(self._images), boxes, column(1, str), column(2, bool), column(3, bool), split)
+
+    def boxed_images(self, split: str | None) -> BoxedImages:
+        objects = [self.objects(image) for image in self._images]
+
+        def column(value: Callable[[Object], Any], dtype: type, *shape: int) -> list[NDArray[Any]]:
+            return [np.array(list(map(value, items)), dtype).reshape(-1, *shape) for items in objects]
+
+        # Among freehand outlines, a few have four points by chance.
+        four = sum(item.corners is not None for items in objects for item in items)
+        other = sum(any(len(piece) != 4 for piece in item.outline) for items in objects for item in items)
+        return BoxedImages(
+            self.images,
+            column(attrgetter("box"), float, 4),
+            column(attrgetter("label"), str),
+            column(attrgetter("difficult"), bool),
+            column(attrgetter("crowd"), bool),
+            split,
+            column(_corners, float, 4, 2) if four > other else None,
+        )
 
 
-def _upright(boxes: NDArray[Any], image: str, stated: tuple[float, float] | None) -> NDArray[Any]:
-    """Boxes that were drawn on a picture of the stated size, on the upright image."""
-    if stated is None or not len(boxes):
-        return boxes
+def _check(box: Sequence[float], image: Path) -> None:
+    x0, y0, x1, y1 = box
+    if not (-1e9 < x0 <= x1 < 1e9 and -1e9 < y0 <= y1 < 1e9):
+        raise ValueError(
+            f"the box ({x0:g}, {y0:g}, {x1:g}, {y1:g}) of {image.name} is reversed or not finite"
+        )
+
+
+def _corners(item: Object) -> Polygon:
+    if item.corners is not None:
+        return shapes.clockwise(item.corners)
+    if len(item.outline) > 1 or any(len(piece) != 4 for piece in item.outline):
+        return shapes.clockwise(shapes.smallest_rectangle(np.concatenate(item.outline)))
+    return shapes.corners_of(item.box)
+
+
+def _are_on_stored_pixels(items: Sequence[Object], image: str, stated: tuple[float, float]) -> bool:
+    """Whether objects that were drawn on a picture of the stated size ignore its EXIF orientation."""
     size = upright_size(image)
     if np.allclose(stated, size, _SIZE_TOLERANCE, 1):
-        return boxes
+        return False
     if not np.allclose(stated[::-1], size, _SIZE_TOLERANCE, 1):
         raise ValueError(
             f"{image} is {size[0]} x {size[1]} pixels, but its boxes are for {stated[0]:g} x {stated[1]:g}; "
             "if it was resized, resize them too, and correct the size that the annotation states"
         )
-    orientation = file_orientation(image)
-    on_stored_pixels = swaps_axes(orientation) and (boxes[:, 2:] - 1 <= stated).all()
-    return turn_boxes(boxes, orientation, size[::-1]) if on_stored_pixels else boxes
+    ends = np.array([item.box[2:] for item in items])
+    return swaps_axes(file_orientation(image)) and bool((ends - 1 <= stated).all())

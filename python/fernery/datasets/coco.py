@@ -3,18 +3,20 @@
 import itertools
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from numpy.typing import NDArray
 
+from fernery.datasets import shapes
 from fernery.datasets.box_list import BoxList
+from fernery.datasets.documents import is_true, opened_json
 from fernery.datasets.names import class_name
+from fernery.datasets.pictures import PictureFinder
 from fernery.errors import naming
-from fernery.io.csv_tables import read_text
-from fernery.io.paths import PathFinder
+
+_WHAT = "a COCO data set of images, categories and annotations"
 
 
 class ListedImage(NamedTuple):
@@ -34,33 +36,14 @@ class Listing(NamedTuple):
 
 def read_listing(file: str | os.PathLike[str]) -> Listing:
     """It needs no annotations. A `file_name` is looked for among files, and is never fetched."""
-    with _opened(Path(file)) as content:
+    with opened_json(Path(file), _WHAT) as content:
         categories = {name: number for number, name in _categories(content.get("categories", []))}
         return Listing(_images(content, Path(file)), categories)
 
 
 def read_file(file: Path, listed: BoxList) -> None:
-    with _opened(file) as content:
+    with opened_json(file, _WHAT) as content:
         _read(content, file, listed)
-
-
-@contextmanager
-def _opened(file: Path) -> Iterator[Any]:
-    """The file's content. Whatever goes wrong for lack of a key, or with a value's type, names the file."""
-    text = read_text(file)
-    with naming(file):
-        try:
-            content = json.loads(text)
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise ValueError(f"it is not valid JSON: {error}") from None
-        try:
-            yield content
-        except KeyError as error:
-            raise ValueError(f"it is not a COCO data set: {error} is missing") from None
-        except (TypeError, AttributeError, OverflowError) as error:
-            raise ValueError(
-                f"it is not a COCO data set of images, categories and annotations: {error}"
-            ) from None
 
 
 def _categories(entries: Any) -> list[tuple[int | str, str]]:
@@ -74,20 +57,11 @@ def _categories(entries: Any) -> list[tuple[int | str, str]]:
 
 
 def _images(content: Any, file: Path) -> list[ListedImage]:
-    # Images lie beside the file or, as in COCO itself, in a folder named for it: instances_val2017.json.
-    split = file.stem.rpartition("_")[2]
-    folders = [
-        root / name
-        for root in (file.parent, file.absolute().parent.parent)
-        for name in (split, f"images/{split}", "", "images")
-    ]
-    folders = [folder for folder in folders if folder.is_dir()]
+    # COCO itself and CVAT keep the images in a folder that the file is named for: instances_val2017.json.
+    finder, hints = PictureFinder.for_file(file, conventional=True), [file.stem.rpartition("_")[2]]
     images: dict[str, ListedImage] = {}
-    finder = PathFinder()
     for entry in content["images"]:
-        paths = (finder.find(entry["file_name"], folder) for folder in folders)
-        if not (path := next(filter(None, paths), None)):
-            raise ValueError(f"there is no image {entry['file_name']}")
+        path = finder.find(entry["file_name"], hints)
         image = ListedImage(path, entry["id"], entry["file_name"])
         if images.setdefault(str(image.id), image).path != path:
             raise ValueError(f"two images have the id {image.id}")
@@ -108,11 +82,20 @@ def _read(content: Any, file: Path, listed: BoxList) -> None:
                 x, y, width, height = map(float, item["bbox"])
             except (TypeError, ValueError):
                 raise ValueError(f"its bbox must be [x, y, width, height], not {item['bbox']!r}") from None
-            difficult, crowd = (
-                str(item.get(key)).lower() in ("1", "1.0", "true") for key in ("ignore", "iscrowd")
-            )
+            difficult, crowd = is_true(item.get("ignore")), is_true(item.get("iscrowd"))
             image, name = images[str(item["image_id"])], names[str(item["category_id"])]
-            listed.add_box(image, name, (x, y, x + width, y + height), difficult, crowd)
+            attributes, pieces = item.get("attributes"), item.get("segmentation")
+            rotation = attributes.get("rotation") if isinstance(attributes, dict) else None  # CVAT's
+            pieces = pieces if listed.wants_outlines and isinstance(pieces, list) else []
+            listed.add_box(
+                image,
+                name,
+                (x, y, x + width, y + height),
+                difficult,
+                crowd,
+                rotation=float(rotation or 0),
+                outline=[shapes.polygon(piece, 1) for piece in pieces if piece],
+            )
 
 
 class CocoWriter:

@@ -4,15 +4,58 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
-IMAGE_WORDS = {"image", "images", "img", "imgs", "jpeg", "jpegimages", "photos", "pictures"}
-MASK_WORDS = {"annotation", "annotations", "gt", "label", "labels", "mask", "masks"}
+PART_WORDS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "eval", "evaluation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    "trainval": "trainval",
+}
+IMAGE_WORDS = {"image", "images", "img", "imgs", "jpegimages", "photos", "pictures", "frames", "raw", "rgb"}
+_ANNOTATION_WORDS = {"annotation", "annotations", "ann", "anns", "annot", "label", "labels", "labeltxt"}
+_ANNOTATION_WORDS |= {"json", "jsons", "xml", "xmls"}
+MASK_WORDS = {
+    "mask",
+    "masks",
+    "gt",
+    "groundtruth",
+    "truth",
+    "seg",
+    "segmentation",
+    "segmentations",
+    "targets",
+}
+MASK_WORDS |= {"segmentationclass", "segmentationobject", "strokes", "trimaps", "panoptic", "pixelmaps"}
+MASK_WORDS |= _ANNOTATION_WORDS
+_QUALIFIERS = {"class", "ground", "jpeg", "jpg", "object", "part", "png", "semantic", "txt", "v", "dir"}
+_QUALIFIERS |= {"tr", "ts", *PART_WORDS}
 
 
-def words_of(name: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def words_of(name: str) -> tuple[str, ...]:
     """In lower case, without digits: "train" and "labels" for "trainLabels_2"."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return tuple(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def _says(name: str, words: set[str]) -> bool:
+    """Whether a name is one of some words, with nothing more than, say, a split and a number."""
+    own = set(words_of(name)) - _QUALIFIERS
+    return bool(own) and own <= words
+
+
+def holds_images(folder: str) -> bool:
+    return _says(folder, IMAGE_WORDS)
+
+
+def holds_masks(folder: str) -> bool:
+    """True for "train_masks" and "label images"; false for "with_mask", which is a class."""
+    return _says(folder, MASK_WORDS | IMAGE_WORDS) and not holds_images(folder)
+
+
+def holds_annotations(folder: str) -> bool:
+    return _says(folder, _ANNOTATION_WORDS)
 
 
 def class_name(text: str) -> str:

@@ -1,12 +1,16 @@
 """The parts of a set that are kept for training, validation and testing, known by their names."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
-from fernery.datasets.names import IMAGE_WORDS, MASK_WORDS, words_of
+from fernery.datasets.names import IMAGE_WORDS, MASK_WORDS, PART_WORDS, words_of
 from fernery.errors import unknown
 from fernery.io.folders import visible_entries
+
+Row = TypeVar("Row")
 
 # The parts that serve each split, best first.
 SPLITS: dict[str, tuple[str, ...]] = {
@@ -15,14 +19,6 @@ SPLITS: dict[str, tuple[str, ...]] = {
     "test": ("test", "val"),
 }
 
-PART_WORDS = {part: part for parts in SPLITS.values() for part in parts} | {
-    "training": "train",
-    "valid": "val",
-    "validation": "val",
-    "eval": "val",
-    "evaluation": "val",
-    "testing": "test",
-}
 _FILLERS = {"boxes", "data", "dataset", "instances", "list", "obj", "set", "split", "v"}
 _FILLERS |= IMAGE_WORDS | MASK_WORDS
 
@@ -61,10 +57,22 @@ def parts_among(names: Iterable[str]) -> dict[str, str]:
     return {name: part for name, part in others.items() if part not in plain.values()} | plain
 
 
+def overlap(part: str | None, other: str | None) -> bool:
+    return part is not None and (
+        part == other or {part, other} in ({"trainval", "train"}, {"trainval", "val"})
+    )
+
+
 def are_splits(names: Sequence[str]) -> bool:
     """Whether these are a set's parts, unlike bus, car and train, or valid and invalid."""
     parts = parts_among(names)
     return len(set(parts.values())) > 1 or 0 < len(parts) == len(names)
+
+
+def _part_at(source: Path) -> str | None:
+    """The part that a file or folder is, by its own name or its folder's."""
+    path = source.resolve()
+    return part_mentioned(path.name if path.is_dir() else path.stem) or part_of(path.parent.name)
 
 
 class Split:
@@ -74,13 +82,13 @@ class Split:
         if wanted not in SPLITS:
             raise unknown("split", wanted, SPLITS)
         self.wanted, self.exact = wanted, exact
-        self._chosen: list[str] = []
+        self.chosen: list[str] = []
 
     def name(self, source: Path) -> str | None:
         """The choice as the set spells it, once `source` has been read. None if it offered no choice."""
-        if self.exact and not self._chosen and part_mentioned(source.resolve().name) != self.wanted:
+        if self.exact and not self.chosen and self.wanted != _part_at(source):
             raise ValueError(f"{source}: it has no {self.wanted} split; it is not divided into any")
-        return ", ".join(self._chosen) or None
+        return ", ".join(self.chosen) or None
 
     def choose(self, names: Iterable[str]) -> list[str]:
         """Those names that make up the split, or none if no name is that of a part."""
@@ -93,7 +101,7 @@ class Split:
         for wanted in serving:
             if wanted in present:
                 chosen = [name for name, part in parts.items() if part == wanted]
-                self._chosen = self._chosen or chosen
+                self.chosen = self.chosen or chosen
                 return chosen
         if parts:
             raise ValueError(
@@ -115,3 +123,25 @@ class Split:
         """The split's folders, or none if `folder` is not divided so."""
         names = [entry.name for entry in visible_entries(folder) if entry.is_dir()]
         return [folder / name for name in self.choose(names)] if are_splits(names) else []
+
+    def rows(self, rows: Sequence[Row], parts: Sequence[str]) -> list[Row]:
+        """The split's rows of a table, or all of them unless each names its part."""
+        names = list(dict.fromkeys(parts))
+        if len(names) < 2 or not all(part_of(name) or not name for name in names):
+            return list(rows)
+        chosen = self.choose(names)
+        return [row for row, part in zip(rows, parts, strict=True) if part in chosen]
+
+    def pictures(self, paths: Sequence[str], source: Path) -> list[str]:
+        """The split's pictures, where only their folders divide a set. Any outside those serve training."""
+        if self.chosen or not paths or (not source.is_dir() and part_mentioned(source.stem)):
+            return list(paths)
+        folders = {folder: Path(folder).absolute().parts for folder in set(map(os.path.dirname, paths))}
+        for depth in range(max(map(len, folders.values()))):
+            names = {folder: "".join(parts[depth : depth + 1]) for folder, parts in folders.items()}
+            parts = parts_among(sorted(set(names.values())))
+            if len(set(parts.values())) > 1:
+                chosen, trains = self.choose(parts), self.wanted == "train"
+                kept = {f for f, name in names.items() if name in chosen or (trains and name not in parts)}
+                return [path for path in paths if os.path.dirname(path) in kept]  # noqa: PTH120
+        return list(paths)

@@ -4,18 +4,22 @@ The class is a number from 0, (x, y) is the box's centre, and all four are share
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from fernery.datasets import shapes
 from fernery.datasets.box_list import BoxList
+from fernery.datasets.pictures import PictureFinder
 from fernery.datasets.splits import Split, part_of
 from fernery.errors import naming
 from fernery.io.csv_tables import MAX_SETTINGS_BYTES, read_lines, read_text
 from fernery.io.decoding import upright_size
-from fernery.io.folders import find_entry, find_images, is_image, visible_entries
-from fernery.io.paths import PathFinder
+from fernery.io.folders import find_images, is_image, visible_entries
+from fernery.io.paths import PathFinder, find_entry
 
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "data.yaml", "dataset.yaml")
+_VISIBILITIES = {0, 1, 2}
 
 
 def is_folder(folder: Path) -> bool:
@@ -23,31 +27,64 @@ def is_folder(folder: Path) -> bool:
     return any(_label_file(image, finder) for image in find_images(folder))
 
 
-def read_folder(folder: Path, listed: BoxList, split: Split) -> None:
-    """The images of a split, where folders or lists such as train.txt give any, and otherwise all."""
-    place = find_entry(folder, "images") or folder
+def layout_of(folder: Path) -> str | None:
+    """It is "set" for a set's root, "beside" if the folder's own images have labels, and otherwise None."""
+    finder, images = PathFinder(), find_entry(folder, "images")
+    if (images and images.is_dir() and find_entry(folder, "labels") and is_folder(images)) or (
+        len(_lists(folder)) > 1 and is_folder(folder)
+    ):
+        return "set"
+    labelled = any(_label_file(entry, finder) for entry in visible_entries(folder) if is_image(entry))
+    return "beside" if labelled else None
+
+
+def _lists(folder: Path) -> list[Path]:
+    """Such as train.txt, unless that holds the labels of a train.jpg."""
     entries = [entry for entry in visible_entries(folder) if part_of(entry.stem)]
     pictures = {entry.stem for entry in entries if is_image(entry)}
-    lists = [entry for entry in entries if entry.suffix.lower() == ".txt" and entry.stem not in pictures]
+    return [entry for entry in entries if entry.suffix.lower() == ".txt" and entry.stem not in pictures]
+
+
+def read_folder(folder: Path, listed: BoxList, split: Split) -> None:
+    """The images of a split, where folders or lists such as train.txt give any, and otherwise all."""
+    place, lists = find_entry(folder, "images") or folder, _lists(folder)
     with naming(folder):
         parts = split.folders(place) or (split.files(lists) if len(lists) > 1 else [place])
-        images = _images(parts, [folder], PathFinder())
+        images = _images(parts)
     files = _label_files(images, folder)
     _read(files, _find_description(folder, next(filter(None, files.values())).parent), listed)
 
 
 def read_description(file: Path, listed: BoxList, split: Split) -> None:
     """The split that a data.yaml gives, or all the images beside it if it gives none."""
-    content, finder = _load(file), PathFinder()
+    content = _load(file)
     with naming(file):
         keys = split.choose(key for key, value in content.items() if value)
-        entries = [entry for key in keys for entry in _paths(content, key)] or ["."]
-        roots = [
-            *filter(None, (finder.find(text, file.parent) for text in _paths(content, "path"))),
-            file.parent,
-        ]
-        images = _images((_locate(entry, roots, finder) for entry in dict.fromkeys(entries)), roots, finder)
+        entries = dict.fromkeys(entry for key in keys for entry in _paths(content, key))
+        roots = _roots(_paths(content, "path"), file.parent)
+        images = _images([_locate(entry, roots, file.parent) for entry in entries] or [file.parent])
     _read(_label_files(images, file), content, listed)
+
+
+def _roots(paths: Sequence[str], folder: Path) -> list[Path]:
+    """Where `path` may lead. Ultralytics follows it from the working folder, or else from its datasets/."""
+    parent = folder / ".."
+    bases = (folder, Path(), Path("datasets"), folder / "datasets", parent / "datasets", parent)
+    found = (find_entry(base, path) for path in paths for base in bases)
+    return [*filter(None, found), folder]
+
+
+def _locate(text: str, roots: Sequence[Path], folder: Path) -> Path:
+    """A folder or a list. If the set has moved, it is the longest tail of the path that keeps its split."""
+    spellings = (text, text.removeprefix("../"))  # which Roboflow writes, and Ultralytics drops
+    places = [(root, spelling) for spelling in spellings for root in roots]
+    parts = PureWindowsPath(text).parts
+    last = max((at for at, name in enumerate(parts) if part_of(Path(name).stem)), default=len(parts) - 1)
+    tails = ["/".join(parts[at:]) for at in range(1, last + 1)]
+    places += [(root, tail) for root in (folder, folder / "..") for tail in tails]
+    if found := next(filter(None, (find_entry(*place) for place in places)), None):
+        return found
+    raise ValueError(f"there is no {text if PureWindowsPath(text).anchor else roots[0] / text}")
 
 
 def _load(file: Path) -> dict[str, Any]:
@@ -81,34 +118,29 @@ def _paths(content: Mapping[str, Any], key: str) -> list[str]:
     return paths
 
 
-def _images(places: Iterable[Path], roots: Sequence[Path], finder: PathFinder) -> list[Path]:
+def _images(places: Iterable[Path]) -> list[Path]:
     """Those in some folders, or named by some lists."""
     images: list[Path] = []
     for place in places:
         if place.is_dir():
             images += find_images(place)
         else:
-            images += [_locate(line, [place.parent, *roots], finder) for line in read_lines(place)]
+            images += map(PictureFinder.for_file(place, conventional=True).find, read_lines(place))
     return images
 
 
-def _locate(text: str, folders: Sequence[Path], finder: PathFinder) -> Path:
-    """Roboflow writes "../" before its paths and CVAT "data/", for the place where each expects the set."""
-    for spelling in (text, text.removeprefix("../").removeprefix("data/")):
-        for folder in folders:
-            if found := finder.find(spelling, folder):
-                return found
-    raise ValueError(f"there is no {finder.resolve(text, folders[0])}")
-
-
 def _find_description(folder: Path, labels: Path) -> dict[str, Any]:
-    """What a data.yaml or a list of names says, in a set's folder, among its labels or in a folder above."""
+    """What a YAML file or a list of names says, in a set's folder, among its labels or in a folder above."""
     finder = PathFinder()
-    for place in (folder, labels, folder / "labels", *list(folder.absolute().parents)[:2]):
+    places = [folder, labels, folder / "labels", *list(folder.absolute().parents)[:2]]
+    for place in filter(Path.is_dir, places):
         for file in filter(None, (finder.find(name, place) for name in _NAME_FILES)):
             if file.suffix.lower() == ".yaml":
                 return _load(file)
             return {"names": {str(number): name for number, name in enumerate(read_lines(file))}}
+        for file in sorted([*place.glob("*.yaml"), *place.glob("*.yml")]):
+            with suppress(ValueError):  # it is about something else
+                return _load(file)
     return {}
 
 
@@ -138,29 +170,36 @@ def _read(files: Mapping[Path, Path | None], description: Mapping[str, Any], lis
         for number, line in enumerate(lines, 1):
             if fields := line.partition("#")[0].split():
                 with naming(f"{file}: line {number}"):
-                    # In a set of poses, keypoints follow the box, and would look like an outline.
-                    kept = fields[:5] if "kpt_shape" in description else fields
-                    label, shares = _parse(kept, description.get("names"))
-                    listed.add_box(
-                        image, label, [share * side for share, side in zip(shares, size * 2, strict=True)]
-                    )
+                    label, shares = _parse(fields, description)
+                    values = [share * size[at % 2] for at, share in enumerate(shares)]
+                    if len(values) == 4:
+                        x, y, width, height = values
+                        listed.add_box(
+                            image, label, [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
+                        )
+                    else:
+                        listed.add_outline(image, label, [shapes.polygon(values)])
 
 
-def _parse(fields: list[str], names: Mapping[str, str] | None) -> tuple[str, list[float]]:
-    """(the label, the corners as shares). A line may also be an outline: `class x y x y x y ...`."""
+def _parse(fields: list[str], description: Mapping[str, Any]) -> tuple[str, list[float]]:
+    """The label, and the shares of a box or of an outline: `class x y x y x y ...`."""
     try:
         index, *values = (float(field.replace(",", ".")) for field in fields)
     except ValueError:
         values = []
-    if len(values) in (4, 5):  # a fifth is a score
-        x, y, width, height = values[:4]
-        corners = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
-    elif len(values) >= 6 and len(values) % 2 == 0:
-        corners = [min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])]
-    else:
+    # In a set of poses, keypoints follow the box, and would look like an outline.
+    flags = values[6::3] if len(values) % 3 == 1 else []
+    if "kpt_shape" in description or (
+        flags and set(flags) <= _VISIBILITIES and (2 in flags or len(flags) > 2)
+    ):
+        values = values[:4]
+    if len(values) in (5, 9):  # a score follows
+        values.pop()
+    if len(values) < 4 or len(values) % 2:
         raise ValueError(f"expected the numbers `class x y width height`, not {' '.join(fields)[:80]!r}")
     if not all(-0.5 <= value <= 1.5 for value in values):
         raise ValueError("positions and sizes must be shares of the image, from 0 to 1")
+    names = description.get("names")
     if not index.is_integer() or index < 0 or (names is not None and str(int(index)) not in names):
         raise ValueError(f"there is no class number {fields[0]}")
-    return str(int(index)) if names is None else names[str(int(index))], corners
+    return str(int(index)) if names is None else names[str(int(index))], values

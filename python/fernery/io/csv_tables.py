@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TextIO
 
 from fernery.errors import naming
-from fernery.io.paths import PathFinder
 
 MAX_TEXT_BYTES = 1 << 30
 MAX_SETTINGS_BYTES = 1 << 20  # of TOML and YAML, whose parsers are slow
@@ -20,8 +19,24 @@ _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 20  # rows that are not blank
 # Other names under which a column is found, where the table lacks our own.
 _ALIASES: Mapping[str, Sequence[str]] = {
-    "image": ("file", "filename", "path", "filepath", "imagepath", "imagefile", "imagename"),
-    "label": ("class", "category", "classname", "categoryname", "labelname", "labels"),
+    "image": (
+        *("file", "filename", "path", "filepath", "imagepath", "imagefile", "imagename", "filepaths"),
+        *(
+            "images",
+            "img",
+            "imgpath",
+            "imgname",
+            "fname",
+            "photo",
+            "picture",
+            "imageid",
+            "imgid",
+            "name",
+            "id",
+        ),
+    ),
+    "label": ("class", "category", "classname", "categoryname", "labelname", "labels", "choice", "classid"),
+    "split": ("subset", "set", "dataset", "partition"),
     "difficult": ("ignore",),
     "crowd": ("iscrowd",),
     "x0": ("xmin",),
@@ -33,6 +48,10 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _DECIMAL = re.compile(r"[+-]?\d*([.,])\d+")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+
+
+class HeaderError(ValueError):
+    """A table lacks the columns that were asked for."""
 
 
 def check_length(path: str | os.PathLike[str], limit: int) -> None:
@@ -65,9 +84,8 @@ class Row:
     file: Path
     line: int
     cells: Mapping[str, str]
-    unread: Sequence[str]
-    """The names of the table's other columns."""
-    finder: PathFinder
+    unread: Mapping[str, str]
+    """The cells of the table's other columns, by their headers."""
     decimal_mark: str | None = "."
 
     def error(self, cause: str) -> ValueError:
@@ -94,10 +112,6 @@ class Row:
             raise self.error(f"{column} must be a number, not {text!r}")
         return float(plain)
 
-    def path(self, column: str) -> Path:
-        """A path, relative to the table's folder."""
-        return self.finder.resolve(self.text(column), self.file.parent)
-
 
 def read_table(
     path: str | os.PathLike[str], required: Sequence[str], optional: Sequence[str] = ()
@@ -122,10 +136,8 @@ def _parse(file: Path, text: str, required: Sequence[str], optional: Sequence[st
         for _, header in zip(range(_HEADER_WITHIN), filled, strict=False):
             columns = _find_columns(header, [*required, *optional])
             if all(name in columns for name in required):
-                unread = [name for at, name in enumerate(header) if name and at not in columns.values()]
-                blank = Row(file, 0, {}, unread, PathFinder())
                 rows = [
-                    _row(blank, reader.line_num, cells, len(header), columns, separator)
+                    _row(file, reader.line_num, cells, header, columns, separator)
                     for cells in filled
                     if any(cells[at : at + 1] != [header[at]] for at in columns.values())
                 ]
@@ -133,7 +145,7 @@ def _parse(file: Path, text: str, required: Sequence[str], optional: Sequence[st
                 return rows if mark == "." else [replace(row, decimal_mark=mark) for row in rows]
     first = text.strip().partition("\n")[0][:80]
     found = f"its first row is {first!r}" if first else "it is empty"
-    raise ValueError(f"no header row names the columns {', '.join(required)}; {found}")
+    raise HeaderError(f"no header row names the columns {', '.join(required)}; {found}")
 
 
 def _decimal_mark(rows: Sequence[Row], separator: str) -> str | None:
@@ -159,10 +171,12 @@ def _find_columns(header: Sequence[str], wanted: Sequence[str]) -> dict[str, int
 
 
 def _row(
-    blank: Row, line: int, cells: list[str], width: int, columns: Mapping[str, int], separator: str
+    file: Path, line: int, cells: list[str], header: Sequence[str], columns: Mapping[str, int], separator: str
 ) -> Row:
-    named = {name: _unguard(cells[at]) if at < len(cells) else "" for name, at in columns.items()}
-    row = Row(blank.file, line, named, blank.unread, blank.finder)
+    width, read = len(header), set(columns.values())
+    texts = [*map(_unguard, cells), *[""] * (width - len(cells))]
+    unread = {name: texts[at] for at, name in enumerate(header) if name and at not in read}
+    row = Row(file, line, {name: texts[at] for name, at in columns.items()}, unread)
     if any(cells[width:]):
         raise row.error(
             f"it has {len(cells)} cells but the header has {width}; quote a cell that holds {separator!r}"

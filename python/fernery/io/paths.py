@@ -17,25 +17,11 @@ class PathFinder:
         self._listings: dict[Path, dict[str, list[str]]] = {}
 
     def find(self, text: str, folder: Path) -> Path | None:
-        """The file or folder that `text` names from `folder`, with either slash and in any letter case.
-
-        An absolute path that leads nowhere is followed from where it passes a folder of `folder`'s name,
-        since a set is moved as a whole.
-        """
+        """The file or folder that `text` names from `folder`, with either slash and in any letter case."""
         if os.path.exists(folder / text):  # noqa: PTH110 (Path raises if the name is too long)
             return folder / text
         written = PureWindowsPath(text)
-        parts = written.parts
-        if written.anchor:
-            names, own = [folded(part) for part in parts], folded(folder.resolve().name)
-            tails = (parts[at + 1 :] for at, name in enumerate(names) if name == own)
-            return next(filter(None, (self._follow(tail, folder) for tail in tails)), None)
-        return self._follow(parts, folder)
-
-    def resolve(self, text: str, folder: Path) -> Path:
-        """As `find`, or else the path to name in a message."""
-        absolute = PureWindowsPath(text).anchor
-        return self.find(text, folder) or (Path(text) if absolute else folder / text.replace("\\", "/"))
+        return None if written.anchor else self._follow(written.parts, folder)
 
     def _follow(self, parts: tuple[str, ...], place: Path) -> Path | None:
         for part in parts:
@@ -48,3 +34,8 @@ class PathFinder:
                 return None
             place /= part if part in names else names[0]
         return place if place.exists() else None
+
+
+def find_entry(folder: Path, name: str) -> Path | None:
+    """One look-up of a `PathFinder`."""
+    return PathFinder().find(name, folder)
