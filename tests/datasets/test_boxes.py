@@ -156,15 +156,6 @@ def test_splits_are_kept_apart_though_their_images_share_a_name(tmp_path, kind):
         np.testing.assert_allclose(data.boxes, [[(10, 5, 30, 25)]])
 
 
-def test_a_set_that_was_moved_keeps_its_absolute_paths(tmp_path):
-    table = "image,x0,y0,x1,y1\nC:\\My birds\\day1\\a.png,1,2,3,4"
-    for name in ("my birds", "other"):
-        write(tmp_path / name, "day1", {"boxes.csv": table})
-    assert read_boxes(tmp_path / "my birds").images == [str(tmp_path / "my birds/day1/a.png")]
-    with pytest.raises(ValueError, match="there is no image C:"):
-        read_boxes(tmp_path / "other")
-
-
 @pytest.mark.parametrize(("stated", "box"), [((80, 50), (25, 10, 45, 30)), ((50, 80), (10, 5, 30, 25))])
 def test_the_stated_size_tells_whether_boxes_are_on_the_stored_pixels(tmp_path, stated, box):
     exif = Image.Exif()

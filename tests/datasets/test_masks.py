@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import fernery
+from fernery.datasets.mask_classes import MaskClasses
 from fernery.datasets.mask_pairs import pair_up
+from fernery.datasets.masks import read_mask
 from fernery.training.pixels.examples import draw_examples
 
 BANDS = np.repeat(np.arange(3), 20) * np.ones((40, 1), int)
@@ -66,7 +68,7 @@ def test_void(values, void, classes):
 
 
 def test_void_is_decided_for_the_whole_set_and_stored(tmp_path):
-    fit(np.uint8([0, 0, 255])[BANDS], np.uint8([0, 1, 1])[BANDS]).save(tmp_path / "a.fern")
+    fit(np.uint8([0, 0, 255])[BANDS], np.uint8([0, 1, 255])[BANDS]).save(tmp_path / "a.fern")
     model = fernery.load(tmp_path / "a.fern")
     assert (model.classes_.tolist(), model.void_) == ([0, 1], 255)
 
@@ -86,7 +88,7 @@ def test_strokes_leave_out_zero_black_and_transparent(tmp_path):
         assert fit(strokes, strokes=True).classes_.tolist() == COLOURS[1:].tolist()
 
 
-@pytest.mark.parametrize("colours", [np.uint8([0, 255, 0]), COLOURS], ids=["grey", "rgb"])
+@pytest.mark.parametrize("colours", [np.uint8([0, 255, 128]), COLOURS], ids=["grey", "rgb"])
 def test_a_mask_smeared_by_jpeg_is_named_even_if_saved_again_as_png(tmp_path, colours):
     y, x = np.indices(BANDS.shape)
     lossy = save(tmp_path / "smeared.jpg", colours[(np.hypot(y - 20, x - 30) // 9 % 3).astype(int)])
@@ -150,12 +152,94 @@ def test_palette_strokes_whose_background_is_not_index_0(tmp_path):
         assert fit(path, strokes=True).classes_.tolist() == COLOURS[1:].tolist()
 
 
-def test_soft_brushes_and_smooth_resizing_are_refused():
+def test_soft_brushes_are_refused():
     strokes = cv2.line(np.zeros((40, 60), np.uint8), (3, 5), (55, 31), 255, 2, cv2.LINE_AA)
-    disc = cv2.circle(np.zeros((80, 120), np.uint8), (60, 40), 29, 255, -1)
-    for mask, sparse in ((strokes, True), (cv2.resize(disc, (60, 40)), False)):
-        with pytest.raises(ValueError, match="smeared"):
-            fit(mask, strokes=sparse)
+    with pytest.raises(ValueError, match="smeared"):
+        fit(strokes, strokes=True)
+
+
+def discs(values, shape=(96, 160)):
+    mask = np.zeros(shape, np.int32)
+    for at, value in enumerate(values):
+        cv2.circle(mask, (16 + 32 * (at % 5), 16 + 32 * (at // 5)), 11, int(value), -1)
+    return mask
+
+
+def soften(way, picture, folder):
+    if way == "blur":
+        return cv2.GaussianBlur(picture, (0, 0), 1.5)
+    if way == "resize":
+        return cv2.resize(cv2.resize(picture, None, fx=3.3, fy=3.3), (160, 96))
+    return save(folder / "soft.jpg", picture)
+
+
+@pytest.mark.parametrize("way", ["blur", "resize", "jpeg"])
+@pytest.mark.parametrize("levels", [[0, 255], [255, 0], [0, 128], [[0, 0, 0], [255, 255, 255]]], ids=str)
+def test_two_levels_with_soft_edges_are_those_two(tmp_path, way, levels):
+    picture = np.uint8(levels)[discs([1] * 7)]
+    found, truth = (read_mask(mask, "mask").pixels for mask in (soften(way, picture, tmp_path), picture))
+    assert np.array_equal(np.unique(found), np.unique(truth))
+    assert (found == truth).mean() > 0.99
+
+
+def test_soft_floats_are_0_and_1():
+    mask = discs([1] * 7)
+    found = read_mask(cv2.GaussianBlur(np.float32(mask), (3, 3), 0.6), "mask")
+    assert np.array_equal(found.survey().values, [0, 1])
+    assert (found.pixels == mask).mean() > 0.999
+
+
+@pytest.mark.parametrize("way", ["blur", "resize", "jpeg"])
+@pytest.mark.parametrize("third", [40, 128, 200])
+def test_a_third_level_is_not_lost_among_soft_edges(tmp_path, way, third):
+    with pytest.raises(ValueError, match="smeared"):
+        read_mask(soften(way, np.uint8(discs([255] * 6 + [third])), tmp_path), "mask").survey()
+
+
+def test_a_thin_third_level_is_not_lost_in_a_jpeg(tmp_path):
+    inside = np.uint8(discs([255] * 7))
+    rimmed = np.maximum(inside, cv2.dilate(inside, np.ones((5, 5))) // 2)
+    with pytest.raises(ValueError, match="smeared"):
+        read_mask(save(tmp_path / "rim.jpg", rimmed), "mask").survey()
+
+
+def decide(*masks, void="auto"):
+    return MaskClasses.decide([read_mask(mask, "mask").survey() for mask in masks], void, strokes=False)
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [[range(1, 7)], [range(1, n) for n in (2, 4, 5)], [range(10, 60, 10), range(1001, 1008)]],
+    ids=["alike", "few", "never shared"],
+)
+def test_numbered_objects_are_refused_unless_declared_classes(numbers):
+    masks = list(map(discs, numbers))
+    with pytest.raises(ValueError, match="number objects"):
+        decide(*masks)
+    assert len(decide(*masks, void=None).keys) == 1 + len(set().union(*numbers))
+
+
+@pytest.mark.parametrize(
+    "numbers", [[[1, 2, 3, 4, 5] * 2], [[1, 2, 3]] * 3, [[2, 3, 5, 8, 9], [1, 3, 5, 9], [8]]], ids=str
+)
+def test_classes_are_not_taken_for_objects(numbers):
+    assert decide(*map(discs, numbers)).keys.tolist() == sorted({0}.union(*numbers))
+
+
+def test_void_never_swallows_the_foreground():
+    speckled = discs([255] * 9)
+    speckled[0, :40:2] = 1
+    for masks in ([speckled], [discs([255] * 9), discs([1] * 9)]):
+        with pytest.raises(ValueError, match="255 may be void, or the foreground"):
+            decide(*masks)
+        assert decide(*masks, void=255).keys.tolist() == [0, 1]
+    clicks = np.full((50, 50), 255)
+    clicks[::9, 3], clicks[::9, 30] = 0, 1
+    assert decide(clicks).void == decide(discs([255] * 14 + [1])).void == 255
+
+
+def test_an_image_may_have_no_strokes():
+    assert fit(None, BANDS, strokes=True).classes_.tolist() == [1, 2]
 
 
 def test_ambiguous_numbering_is_never_scored_or_learned_in_silence(tmp_path):

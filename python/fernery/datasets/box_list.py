@@ -36,7 +36,7 @@ class BoxedImages:
     split: str | None = None
     """The split that was read, as the set spells it, if the set has any."""
     corners: list[NDArray[np.float64]] | None = None
-    """If the set gives turned boxes, their (n, 4, 2) corners, clockwise. `boxes` are the upright ones around."""
+    """If the set gives turned boxes, their (n, 4, 2) corners, clockwise. `boxes` then enclose them."""
 
     @property
     def ignore(self) -> list[NDArray[np.bool_]]:

@@ -64,7 +64,7 @@ def find_sources(folder: Path, split: Split) -> list[Source]:
         return [Source("voc", folder)]
     if not suspects:
         raise ValueError("it holds no boxes as CSV, Pascal VOC, COCO, YOLO, LabelMe, CVAT or DOTA")
-    return _one_of(suspects, split)
+    return _one_of(suspects, folder, split)
 
 
 def _format_of(file: Path) -> str | None:
@@ -83,11 +83,8 @@ def _files_at_top(folder: Path) -> list[Path]:
     return [entry for entry in listed if not is_image(entry) and entry.is_file()]
 
 
-def _one_of(files: list[Path], split: Split) -> list[Source]:
-    files = split.files(files) or files
-    if len(files) > 1:
-        raise ValueError(f"both {files[0].name} and {files[1].name} may hold the boxes; give the file to use")
-    return [source_of(file) for file in files]
+def _one_of(files: list[Path], folder: Path, split: Split) -> list[Source]:
+    return [source_of(split.file_among(files, folder, "the boxes"))]
 
 
 def _search(folder: Path, split: Split, depth: int) -> list[Source]:
@@ -97,14 +94,14 @@ def _search(folder: Path, split: Split, depth: int) -> list[Source]:
     if "voc" in map(_format_of, voc.files_in_layout(folder)):
         return [Source("voc", folder)]
     if descriptions := [file for file, name in formats.items() if name == "yolo description"]:
-        return _one_of(descriptions, split)
+        return _one_of(descriptions, folder, split)
     for name in _EACH_IMAGE:
         if any(found == name and file.parent == folder for file, found in formats.items()):
             return [Source(name, folder, loose=not find_entry(folder, "ImageSets"))]
     if "dota" not in formats.values() and (layout := yolo.layout_of(folder)):
         return [Source("yolo", folder, loose=layout == "beside")]
     if whole := [file for file, name in formats.items() if name in _WHOLE_SETS]:
-        return _one_of(whole, split)
+        return _one_of(whole, folder, split)
     return _search_below(folder, split, depth - 1) if depth else []
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fernery.datasets.box_table import SIDES
 from fernery.datasets.names import class_name, holds_annotations, holds_images, warn_of_letter_case
 from fernery.datasets.pictures import PictureFinder
-from fernery.datasets.splits import Split, are_splits, parts_among
+from fernery.datasets.splits import Split, are_splits, part_mentioned, part_of, parts_among
 from fernery.errors import naming
 from fernery.io.csv_tables import HeaderError, Row, read_table
 from fernery.io.folders import find_images, is_image, visible_entries
@@ -84,13 +84,10 @@ def _is_divided(folders: Sequence[Path]) -> bool:
 def _read_folder(root: Path, split: Split) -> list[_Example]:
     folders = _pictured(root)
     divided = _is_divided(folders)
-    is_wrapper = len(folders) == 1 or all(holds_images(folder.name) for folder in folders)
-    if (divided or is_wrapper) and (tables := _tables(root)) and not _are_in_classes(folders, divided):
+    if tables := _tables_to_use(root, folders, divided):
         with naming(root):
-            tables = split.files(tables) or tables
-            if len(tables) > 1:
-                raise ValueError(f"both {tables[0].name} and {tables[1].name} may hold the labels; give one")
-        return _read_table(tables[0], split)
+            table = split.file_among(tables, root, "the labels")
+        return _read_table(table, split)
     if divided:
         with naming(root):
             chosen = split.choose(folder.name for folder in folders)
@@ -100,9 +97,14 @@ def _read_folder(root: Path, split: Split) -> list[_Example]:
     return _read_classes(root, split)
 
 
-def _are_in_classes(folders: Sequence[Path], divided: bool) -> bool:
-    """Whether every split has its folders of classes, which then need no table."""
-    return divided and all(len(_pictured(folder)) > 1 for folder in folders)
+def _tables_to_use(root: Path, folders: Sequence[Path], divided: bool) -> list[Path]:
+    """None where the folders are plainly classes. A table such as train.csv or labels.csv counts for more."""
+    not_classes = [folder for folder in folders if part_of(folder.name) or holds_images(folder.name)]
+    if len(folders) > 1 and not (divided or not_classes):
+        return []
+    has_classes = all(len(_pictured(folder)) > 1 for folder in folders) and divided
+    is_doubtful = has_classes or (not divided and len(folders) > max(1, len(not_classes)))
+    return _tables(root, only_named=is_doubtful)
 
 
 def _wraps_a_set(folder: Path) -> bool:
@@ -113,12 +115,14 @@ def _wraps_a_set(folder: Path) -> bool:
     return bool(_tables(folder) or is_deep or (inner and (is_plain or _is_divided(inner))))
 
 
-def _tables(folder: Path) -> list[Path]:
+def _tables(folder: Path, only_named: bool = False) -> list[Path]:
     """The tables of labels in a folder, or in its folder of annotations."""
     inner = [entry for entry in visible_entries(folder) if entry.is_dir() and holds_annotations(entry.name)]
     tables = []
     for file in (entry for place in (folder, *inner) for entry in visible_entries(place)):
-        if file.suffix.lower() in (".csv", ".tsv") and "submission" not in file.name.lower():
+        if file.suffix.lower() not in (".csv", ".tsv") or "submission" in file.name.lower():
+            continue
+        if not only_named or part_mentioned(file.stem) or holds_annotations(file.stem):
             with suppress(HeaderError):
                 tables += [file] if any(label for _, label in _labelled_rows(file)) else []
     return tables
@@ -164,7 +168,7 @@ def _labelled_rows(file: Path) -> list[tuple[Row, str]]:
         with suppress(HeaderError):
             rows = read_table(file, ("image",), _OPTIONAL)
             if rows and len(rows[0].unread) == 1:
-                return [(row, *row.unread.values()) for row in rows]  # type: ignore[misc]
+                return [(row, cell) for row in rows for cell in row.unread.values()]
             if {cell for row in rows for cell in row.unread.values()} in ({"0", "1"}, {"0.0", "1.0"}):
                 return [(row, _marked(row)) for row in rows]
         raise error from None

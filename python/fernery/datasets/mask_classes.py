@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery._core import Archive, ModelError
+from fernery.datasets.mask_checks import refuse_doubtful_void, refuse_numbered_objects
 from fernery.datasets.masks import MAX_CLASSES, Keys, Survey, pack, unpack
 from fernery.io.drawing import class_colour
 
@@ -34,6 +35,9 @@ class MaskClasses:
 
     @classmethod
     def decide(cls, surveys: Sequence[Survey], void: Void, *, strokes: bool) -> "MaskClasses":
+        is_guess = isinstance(void, str) and void == "auto"
+        if is_guess and not strokes:
+            refuse_numbered_objects(surveys)
         form = _choose_form(surveys)
         seen: set[int] = set()
         for survey in surveys:
@@ -43,6 +47,8 @@ class MaskClasses:
         present = np.array(sorted(seen - {0} if strokes else seen), np.int64)
         void_key = _choose_void(void, present, form)
         keys = present[present != void_key]
+        if is_guess and void_key is not None:
+            refuse_doubtful_void(surveys, [keys_of(survey, form) for survey in surveys], keys, void_key)
         if len(keys) > MAX_CLASSES:
             raise ValueError(f"{survey.name}: with it, the masks have more than {MAX_CLASSES} classes")
         dtype = np.result_type(*{survey.dtype for survey in surveys})

@@ -7,7 +7,7 @@ import numpy as np
 
 from fernery.datasets.masks import Mask, read_mask
 from fernery.errors import naming
-from fernery.io.images import ImageLike, Images, Pixels, image_list, image_name, pages_of, read_image
+from fernery.io.images import ImageLike, Images, Pixels, image_list, image_name, paired_pages, read_image
 
 
 class Pair(NamedTuple):
@@ -29,7 +29,7 @@ class Pair(NamedTuple):
 
 
 def pair_up(images: Images, masks: Images | None, strokes: Images | None) -> list[Pair]:
-    """A Pair for each image, or for each page of a TIFF stack."""
+    """A Pair for each image, or for each page of a TIFF stack. An image whose strokes are None has none."""
     given, argument = (masks, "masks") if strokes is None else (strokes, "strokes")
     if given is None or (masks is not None and strokes is not None):
         raise ValueError("give either masks or strokes=, but not both")
@@ -43,9 +43,11 @@ def pair_up(images: Images, masks: Images | None, strokes: Images | None) -> lis
         raise ValueError(f"there are {len(pictures)} images for {len(labels)} {argument}")
     pairs = []
     for index, (picture, label) in enumerate(zip(pictures, labels, strict=True)):
+        if label is None and strokes is not None:
+            continue
         if label is None:
             raise ValueError(f"{image_name(picture, index)}: it has no mask")
-        pages, mask_pages = pages_of(picture), pages_of(label)
+        pages, mask_pages = paired_pages(picture, label)
         if len(pages) > 1 and not isinstance(label, str | os.PathLike) and len(label) == len(pages):  # type: ignore[arg-type]
             mask_pages = [np.asarray(page) for page in label]  # type: ignore[union-attr]
         if len(pages) != len(mask_pages):
@@ -57,4 +59,6 @@ def pair_up(images: Images, masks: Images | None, strokes: Images | None) -> lis
             Pair(page, mask, image_name(page, index), image_name(mask, index, argument), strokes is not None)
             for page, mask in zip(pages, mask_pages, strict=True)
         ]
+    if not pairs:
+        raise ValueError("none of the images has strokes")
     return pairs

@@ -1,18 +1,23 @@
 """Reading one mask, in whichever form it was saved."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fernery.datasets.palettes import describe_picture
+from fernery.datasets.soft_edges import two_levels
 from fernery.errors import naming
 from fernery.io.images import ImageLike, read_image, upright_mask
 
 MAX_CLASSES = 256
 # No one draws this many classes that are each only specks, but JPEG and interpolation leave dozens.
 _MAX_SCATTERED_VALUES, _MAX_SCATTERED_LEVELS = 12, 3
+_LEAST_OBJECTS = 4  # in a mask that may number them
+_SIDE = 1024  # to which a mask is thinned, to see whether its values are in one piece
+_ROUNDING = 8  # how far JPEG may take a level from black or white
 _REMEDY = "save it as PNG, and resize it only by nearest neighbour"
 
 Keys = NDArray[np.int64]
@@ -41,6 +46,14 @@ class Survey:
     colours: Keys | None
     is_rgb: bool
     dtype: np.dtype[Any]
+    runs: Keys  # how many runs along the rows each value has
+    whole: NDArray[np.bool_] | None = None  # whether each object is one piece, if the values may be objects
+
+    @property
+    def is_object(self) -> NDArray[np.bool_]:
+        """The values that are neither the ground nor the usual void."""
+        is_void = (self.values == 255) & (254 not in self.values)
+        return np.asarray((self.values != 0) & ~is_void)
 
 
 @dataclass(frozen=True)
@@ -70,18 +83,67 @@ class Mask:
             raise ValueError(f"{self.name}: a mask must hold whole numbers, but this has fractions or NaN")
         return starts, np.diff(starts, append=flat.size), values.astype(np.int64)
 
+    @cached_property
+    def _tally(self) -> tuple[Keys, Keys, Keys]:
+        """The values, and how many pixels and runs each has."""
+        _, lengths, run_values = self.runs()
+        values, which, runs = np.unique(run_values, return_inverse=True, return_counts=True)
+        return values, np.bincount(which, lengths).astype(np.int64), runs
+
+    def hardened(self) -> "Mask":
+        """If it is two levels with soft edges, those two; otherwise itself."""
+        has_fractions = self.pixels.dtype.kind == "f" and bool((self.pixels != np.rint(self.pixels)).any())
+        if has_fractions and not np.isfinite(self.pixels).all():
+            return self
+        if not has_fractions and not self._is_smeared(*self._tally[:2], sparse=False):
+            return self
+        values = np.unique(self.pixels) if has_fractions else self._tally[0].astype(self.pixels.dtype)
+        colours = values if self.is_rgb else None if self.palette is None else self.palette[values]
+        looks = values[:, None] if colours is None else unpack(colours)
+        if not (found := two_levels(np.searchsorted(values, self.pixels), looks, self.is_lossy)):
+            return self
+        chosen, levels = found[0], values[list(found[1:])]
+        if self.is_lossy:
+            ends = looks[list(found[1:])]
+            ends = np.where(ends <= _ROUNDING, 0, np.where(ends >= 255 - _ROUNDING, 255, ends))
+            levels = (pack(ends) if self.is_rgb else ends[:, 0]).astype(values.dtype)
+        return replace(self, pixels=np.where(chosen, levels[1], levels[0]), is_lossy=False)
+
     def survey(self, *, sparse: bool = False) -> Survey:
         """Refuses a smeared mask. The labels of a `sparse` one may be single pixels."""
-        _, lengths, run_values = self.runs()
-        values, which = np.unique(run_values, return_inverse=True)
-        counts = np.bincount(which, lengths).astype(np.int64)
-        if len(values) > MAX_CLASSES + 1 or self._is_smeared(values, counts, sparse):
+        values, counts, runs = self._tally
+        found = f"{self.name}: the mask has {len(values)} {'colours' if self.is_rgb else 'values'}"
+        if self._is_smeared(values, counts, sparse):
+            raise ValueError(f"{found}, as if smeared by JPEG compression or smoothing; {_REMEDY}")
+        if len(values) > MAX_CLASSES + 1:
             raise ValueError(
-                f"{self.name}: the mask has {len(values)} {'colours' if self.is_rgb else 'values'}, "
-                f"as if smeared by JPEG compression or smoothing; {_REMEDY} (at most {MAX_CLASSES} classes)"
+                f"{found}, as if it numbered each object, or were smeared by JPEG compression; "
+                f"there may be {MAX_CLASSES} classes at most"
             )
         colours = values if self.is_rgb else None if self.palette is None else self.palette[values]
-        return Survey(self.name, values, counts, colours, self.is_rgb, self.pixels.dtype)
+        survey = Survey(self.name, values, counts, colours, self.is_rgb, self.pixels.dtype, runs)
+        objects = survey.is_object
+        if (
+            sparse
+            or objects.sum() < _LEAST_OBJECTS
+            or counts[values == 0].sum() < 2 * np.median(counts[objects])
+        ):
+            return survey
+        return replace(survey, whole=self._are_whole(values[objects]))
+
+    def _are_whole(self, values: Keys) -> NDArray[np.bool_]:
+        """Whether nearly all of each value is in one piece."""
+        import cv2
+
+        step = -(-max(self.pixels.shape) // _SIDE)
+        thinned, whole = np.ascontiguousarray(self.pixels[::step, ::step]), []
+        for value in values:
+            own = (thinned == value).view(np.uint8)
+            x, y, width, height = cv2.boundingRect(own)
+            crop = own[y : y + height + 1, x : x + width + 1]
+            areas = cv2.connectedComponentsWithStats(crop)[2][1:, cv2.CC_STAT_AREA]
+            whole.append(areas.max(initial=0) >= 0.8 * areas.sum())
+        return np.array(whole)
 
     def _is_smeared(self, values: Keys, counts: Keys, sparse: bool) -> bool:
         if self.is_lossy and len(values) > 2:
@@ -137,4 +199,5 @@ def read_mask(mask: ImageLike, name: str, *, strokes: bool = False) -> Mask:
             if not pixels[opaque].all():
                 raise ValueError("it has black strokes, but black means unpainted; use another colour")
             pixels = pixels * opaque
-    return Mask(name, pixels, None if palette is None else pack(palette).astype(np.int64), is_rgb, is_lossy)
+    read = Mask(name, pixels, None if palette is None else pack(palette).astype(np.int64), is_rgb, is_lossy)
+    return read if strokes else read.hardened()

@@ -30,13 +30,15 @@ MASK_WORDS = {
 MASK_WORDS |= {"segmentationclass", "segmentationobject", "strokes", "trimaps", "panoptic", "pixelmaps"}
 MASK_WORDS |= _ANNOTATION_WORDS
 _QUALIFIERS = {"class", "ground", "jpeg", "jpg", "object", "part", "png", "semantic", "txt", "v", "dir"}
-_QUALIFIERS |= {"tr", "ts", *PART_WORDS}
+_QUALIFIERS |= PART_WORDS.keys()
+_SHORT_PARTS = {"Tr": "train", "Ts": "test"}  # nnU-Net's
 
 
 @lru_cache(maxsize=1024)
 def words_of(name: str) -> tuple[str, ...]:
     """In lower case, without digits: "train" and "labels" for "trainLabels_2"."""
-    return tuple(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    name = re.sub(r"^(images|labels)(Tr|Ts)$", lambda end: f"{end[1]} {_SHORT_PARTS[end[2]]}", name)
+    return tuple(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z]|annot$)", " ", name).lower()))
 
 
 def _says(name: str, words: set[str]) -> bool:

@@ -5,11 +5,13 @@ the name, with or without its suffix, under the annotations' folder or else unde
 in another split, among masks or in a neighbouring set is never taken, and two that fit equally are an error.
 """
 
+import operator
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -41,7 +43,7 @@ class _Name(NamedTuple):
         return self.file.rpartition(".")[0] if is_image(self.file) else self.file
 
     def tail_shared(self, folders: Sequence[str]) -> int:
-        return len(os.path.commonprefix([self.folders[::-1], tuple(folders[::-1])]))
+        return len(list(takewhile(bool, map(operator.eq, reversed(self.folders), reversed(folders)))))
 
     def may_be(self, other: "_Name") -> bool:
         """Whether the two could be spellings of one file."""
@@ -97,9 +99,9 @@ def _is_a_set(name: str, folders: Iterable[str], files: Iterable[str]) -> bool:
 
 
 def _spellings(text: str) -> list[_Name]:
-    """The name; then as the path in a web address, which is never visited; then as before an upload."""
+    """As the path in a web address, which is never visited; as it is; and as it was before an upload."""
     address = _Name.of(unquote(text.rpartition("?d=")[2].partition("?")[0]))
-    names = _Name.of(text), address, address._replace(file=_UPLOAD_PREFIX.sub("", address.file))
+    names = address, _Name.of(text), address._replace(file=_UPLOAD_PREFIX.sub("", address.file))
     return list(dict.fromkeys(names))
 
 
@@ -200,7 +202,7 @@ class PicturePairing:
     """Finds the pictures of annotations that have a file for each picture, and are named like it."""
 
     def __init__(self, files: Sequence[Path]) -> None:
-        self._folder = folder = Path(os.path.commonpath([file.parent for file in files] or ["."]))
+        self._folder = folder = Path(os.path.commonpath([file.parent for file in files] or [Path()]))
         for steps in range(_DEPTH_OF_ANNOTATIONS):
             above = Path(os.path.normpath(folder.joinpath(*[".."] * steps)))
             if holds_annotations(above.resolve().name):
@@ -209,7 +211,7 @@ class PicturePairing:
         self._described: dict[Path, Path] = {}
 
     def find(self, file: Path, written: str = "") -> Path:
-        """Files get renamed in pairs, so the annotation's own name is trusted before the one `written` in it."""
+        """Files get renamed in pairs, so the file's own name is trusted before the one `written` in it."""
         inside = PureWindowsPath(written.strip())
         folders = Path(os.path.relpath(file.parent, self._folder)).parts
         place = "".join(f"{name}/" for name in folders if not holds_annotations(name))

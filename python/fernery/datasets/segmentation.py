@@ -1,22 +1,29 @@
 """Folders of images and their masks."""
 
 import os
-import re
 import warnings
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fernery.datasets.splits import Split
+from fernery.datasets.mask_names import is_named_as_mask, match
+from fernery.datasets.names import PART_WORDS, holds_images, holds_masks, words_of
+from fernery.datasets.pictures import PictureFinder
+from fernery.datasets.splits import Split, are_splits, part_of
 from fernery.errors import naming
 from fernery.io.csv_tables import read_lines
-from fernery.io.folders import find_images, visible_entries
-from fernery.io.paths import PathFinder, folded
+from fernery.io.folders import find_images, is_image, visible_entries
+from fernery.io.paths import find_entry
 
 __all__ = ["SegmentationSet", "read_segmentation_folder"]
 
-_MASK_FOLDERS = ("masks", "labels", "annotations")
-_MASK_ENDING = re.compile(r"[ ._-](masks?|labels?|strokes|gt|seg|segmentation)$")
+# Where a set has several folders that could serve, the first of these is taken.
+_IMAGE_FOLDERS = ("images", "jpegimages")
+_MASK_FOLDERS = ("masks", "labels", "annotations", "segmentationclass")
+_LIST_FOLDERS = ("ImageSets/Segmentation", "splits", ".")
+_NAME_FILES = ("classes.txt", "class_names.txt")
+_DEPTH = 3  # of a set under the folder that is given
 
 
 class _Pairs(NamedTuple):
@@ -38,55 +45,146 @@ def read_segmentation_folder(
 ) -> SegmentationSet:
     """Pairs each file under `images/` with the one of the same name under `masks/`. Nothing is decoded.
 
-    The suffix and letter case may differ, and a mask's name may end in "_mask", "_labels" or the like. With
-    `strokes`, or where there is no other folder of masks, `strokes/` is used if it exists. Line i of a
-    `classes.txt` in the folder or its parent, counted from 0, names the value i.
+    The folders may have their other usual names. The suffix and letter case may differ, and a mask's name may
+    end in "_mask", "_labels" or the like. With `strokes`, or where there is no other folder of masks,
+    `strokes/` is used if it exists, and images that have none are left out. Line i of a `classes.txt` in the
+    folder or its parent, counted from 0, names the value i. `split` and `exact` are as in `read_boxes`.
     """
-    choice = Split(split, exact)
-    with naming(folder):
-        root = next(iter(choice.folders(Path(folder))), Path(folder))
-    inside = {entry.name.casefold(): entry for entry in visible_entries(root) if entry.is_dir()}
-    wanted = ("strokes", *_MASK_FOLDERS) if strokes else (*_MASK_FOLDERS, "strokes")
-    chosen = next((name for name in wanted if name in inside), None)
-    if "images" not in inside or chosen is None:
-        raise ValueError(f"{root}: it must hold the folders images/ and {wanted[0]}/")
-    images = list(find_images(inside["images"]))
-    if not images:
-        raise ValueError(f"{inside['images']}: the folder holds no images")
-    masks = _match(images, inside["images"], inside[chosen])
-    found = SegmentationSet(images, masks, strokes or chosen == "strokes", _read_names(root))
-    found.split = choice.name(Path(folder))
+    given, choice = Path(folder), Split(split, exact)
+    with naming(given):
+        layouts = _find_layouts(given, choice, strokes, _DEPTH)
+        if not layouts:
+            raise ValueError(f"it must hold the folders images/ and {'strokes' if strokes else 'masks'}/")
+    are_strokes = strokes or all("strokes" in words_of(layout.masks.name) for layout in layouts)
+    pairs: dict[Path, Path] = {}
+    for layout in layouts:
+        pairs |= _pair(layout, choice, are_strokes)
+    found = SegmentationSet(
+        list(pairs), list(pairs.values()), are_strokes, _read_names(layouts[0].root, given)
+    )
+    found.split = choice.name(given)
     return found
 
 
-def _match(images: list[Path], image_folder: Path, mask_folder: Path) -> list[Path]:
-    found = list(find_images(mask_folder))
-    exact, loose = defaultdict(list), defaultdict(list)
-    for mask in found:
-        stem = str(mask.relative_to(mask_folder).with_suffix(""))
-        exact[stem].append(mask)
-        loose[_MASK_ENDING.sub("", folded(stem))].append(mask)
-    masks: dict[Path, Path] = {}
-    for image in images:
-        name = image.relative_to(image_folder)
-        stem = str(name.with_suffix(""))
-        matches = exact[stem] or exact[str(name)] or loose[folded(stem)]
-        matches = [mask for mask in matches if mask.name == image.name] or matches
-        if not matches:
-            raise ValueError(f"{image}: it has no mask in {mask_folder}")
-        if len(matches) > 1:
-            raise ValueError(f"{image}: both {matches[0]} and {matches[1]} could be its mask")
-        if masks.setdefault(matches[0], image) != image:
-            raise ValueError(f"{matches[0]}: it could be the mask of both {masks[matches[0]]} and {image}")
-    if unused := [mask for mask in found if mask not in masks]:
+class _Layout(NamedTuple):
+    """A set's folder, and those of its images and masks. They are one where the files lie side by side."""
+
+    root: Path
+    images: Path
+    masks: Path
+
+
+def _find_layouts(root: Path, split: Split, strokes: bool, depth: int) -> list[_Layout]:
+    inner = [entry for entry in visible_entries(root) if entry.is_dir()]
+    if layout := _own_layout(root, inner, split, strokes):
+        return [layout]
+    if any(is_image(entry) and is_named_as_mask(entry) for entry in visible_entries(root)):
+        return [_Layout(root, root, root)]
+    inner = [
+        entry for entry in inner if depth and not holds_masks(entry.name) and _holds_a_set(entry, depth - 1)
+    ]
+    if are_splits([entry.name for entry in inner]):
+        inner = [root / name for name in split.choose(entry.name for entry in inner)]
+    return [layout for entry in inner for layout in _find_layouts(entry, split, strokes, depth - 1)]
+
+
+def _holds_a_set(folder: Path, depth: int) -> bool:
+    try:
+        return bool(_find_layouts(folder, Split("train"), False, depth))
+    except ValueError:  # it has other splits
+        return True
+
+
+def _own_layout(root: Path, inner: Sequence[Path], split: Split, strokes: bool) -> _Layout | None:
+    """Its folders may be named for their splits, as in train/ and train_masks/."""
+    masks = [entry for entry in inner if holds_masks(entry.name)]
+    masks = [entry for entry in masks if any(find_images(entry))] or masks
+    parts = {part_of(entry.name) for entry in masks} - {None}
+    images = [
+        entry
+        for entry in inner
+        if entry not in masks and (holds_images(entry.name) or part_of(entry.name) in parts)
+    ]
+    if not images or not masks:
+        return None
+    if parts:
+        masks = [root / name for name in split.choose(entry.name for entry in masks)]
+        part = part_of(masks[0].name)
+        images = [entry for entry in images if part_of(entry.name) == part] or [
+            entry for entry in images if not part_of(entry.name)
+        ]
+    elif all(part_of(entry.name) for entry in images):
+        images = [root / name for name in split.choose(entry.name for entry in images)]
+    order = ("strokes", *_MASK_FOLDERS) if strokes else (*_MASK_FOLDERS, "", "strokes")
+    return _Layout(root, _first(images, _IMAGE_FOLDERS), _first(masks, order)) if images else None
+
+
+def _first(folders: Sequence[Path], order: Sequence[str]) -> Path:
+    """The folder whose name comes first. "" stands for any other name, which is otherwise last."""
+    order = [*order, ""]
+    ranked = defaultdict(list)
+    for folder in folders:
+        name = "".join(word for word in words_of(folder.name) if word not in PART_WORDS)
+        ranked[order.index(name if name in order else "")].append(folder)
+    best, *rivals = sorted(ranked[min(ranked)], key=lambda folder: len(folder.name))
+    if rivals and best.name.lower() not in order:
+        raise ValueError(f"both {best.name}/ and {rivals[0].name}/ could serve; rename or move one")
+    return best
+
+
+def _pair(layout: _Layout, split: Split, strokes: bool) -> dict[Path, Path]:
+    root, image_folder, mask_folder = layout
+    with naming(root):
+        if image_parts := split.folders(image_folder):
+            # The masks are divided likewise, or not at all.
+            if not split.folders(mask_folder) and image_folder != mask_folder and len(image_parts) == 1:
+                image_folder = image_parts[0]
+        elif mask_parts := split.folders(mask_folder):
+            mask_folder = mask_parts[0]
+    images = [image for part in image_parts or [image_folder] for image in find_images(part)]
+    masks = list(find_images(mask_folder))
+    if layout.images == layout.masks:
+        images, masks = (
+            [file for file in images if not is_named_as_mask(file)],
+            list(filter(is_named_as_mask, masks)),
+        )
+    if not images:
+        raise ValueError(f"{image_folder}: the folder holds no images")
+    # Where only the masks are divided, it is they that say which images belong to the split.
+    by_masks = mask_folder != layout.masks or (part_of(mask_folder.name) and not part_of(image_folder.name))
+    listed = None if split.chosen else _listed(root, images, split)
+    pairs = match(listed or images, masks, (image_folder, mask_folder), partial=strokes or bool(by_masks))
+    unused = sorted(set(masks) - set(pairs.values()))
+    if unused and not (
+        listed or image_parts or (part_of(image_folder.name) and not part_of(mask_folder.name))
+    ):
         warnings.warn(
             f"{len(unused)} mask(s) have no image and are left out, such as {unused[0]}", stacklevel=3
         )
-    return list(masks)
+    return pairs
 
 
-def _read_names(root: Path) -> dict[int, str]:
-    for folder in (root, root.resolve().parent):
-        if file := PathFinder().find("classes.txt", folder):
+def _listed(root: Path, images: Sequence[Path], split: Split) -> list[Path] | None:
+    """The images that a list such as train.txt names, if the set has such lists."""
+    places = filter(None, (find_entry(root, name) for name in _LIST_FOLDERS))
+    texts = ([file for file in visible_entries(place) if file.suffix.lower() == ".txt"] for place in places)
+    with naming(root):
+        lists = next(filter(None, map(split.files, texts)), None)
+    if not lists:
+        return None
+    finder, listed = PictureFinder(root, conventional=True), []
+    for file in lists:
+        for line in read_lines(file):
+            first = line.split()[0]  # a line may name the mask too
+            with naming(file):
+                listed.append(finder.find(first if is_image(first) else line))
+    if not listed or not set(images).issuperset(listed):
+        raise ValueError(f"{lists[0]}: it must list some of the set's images, and no others")
+    return list(dict.fromkeys(listed))
+
+
+def _read_names(root: Path, given: Path) -> dict[int, str]:
+    for folder in (root, root.resolve().parent, given):
+        for file in filter(None, (find_entry(folder, name) for name in _NAME_FILES)):
             return dict(enumerate(read_lines(file)))
     return {}

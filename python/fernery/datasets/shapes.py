@@ -32,14 +32,14 @@ def corners_of(box: Sequence[float]) -> Polygon:
 
 def ellipse(centre: ArrayLike, radii: ArrayLike) -> Polygon:
     angles = np.radians(np.arange(0, 360, 5))
-    return np.asarray(centre, float) + np.column_stack([np.cos(angles), np.sin(angles)]) * radii
+    return np.asarray(np.column_stack([np.cos(angles), np.sin(angles)]) * radii + centre, float)
 
 
 def turned(points: Polygon, degrees: float, pivot: Polygon | None = None) -> Polygon:
     """Clockwise on the screen, about their middle unless a pivot is given."""
     pivot = points.mean(axis=0) if pivot is None else pivot
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    return (points - pivot) @ np.array([[cos, sin], [-sin, cos]]) + pivot
+    return np.asarray((points - pivot) @ np.array([[cos, sin], [-sin, cos]]) + pivot, float)
 
 
 def clockwise(corners: Polygon) -> Polygon:

@@ -119,6 +119,19 @@ class Split:
         chosen = self.choose(file.stem for file in filled)
         return [file for file in filled if file.stem in chosen]
 
+    def file_among(self, files: Sequence[Path], folder: Path, what: str) -> Path:
+        """The one that holds `what`. A lone file serves any split, unless its folder has several."""
+        folders = (entry.name for entry in visible_entries(folder) if entry.is_dir())
+        if len(files) > 1 or self.exact or len(set(parts_among(folders).values())) > 1:
+            files = self.files(files) or files
+        elif part_of(files[0].stem):
+            self.chosen = self.chosen or [files[0].stem]
+        if len(files) > 1:
+            raise ValueError(
+                f"both {files[0].name} and {files[1].name} may hold {what}; give the file to use"
+            )
+        return files[0]
+
     def folders(self, folder: Path) -> list[Path]:
         """The split's folders, or none if `folder` is not divided so."""
         names = [entry.name for entry in visible_entries(folder) if entry.is_dir()]

@@ -45,11 +45,6 @@ def visible_entries(folder: str | os.PathLike[str]) -> list[Path]:
     return [Path(folder, name) for name in sorted(os.listdir(folder)) if not is_hidden(name)]  # noqa: PTH208
 
 
-def find_entry(folder: Path, name: str) -> Path | None:
-    """The file or folder of this name, in any letter case."""
-    return next((entry for entry in visible_entries(folder) if entry.name.lower() == name.lower()), None)
-
-
 def find_files(folder: str | os.PathLike[str]) -> Iterator[Path]:
     """The files in a folder and below it, by name, less the hidden ones."""
     return _walk(os.fspath(folder), ())

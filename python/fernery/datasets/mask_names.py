@@ -1,0 +1,65 @@
+"""Which mask file belongs to which image, by their names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from fernery.datasets.splits import part_of
+from fernery.io.folders import is_image
+from fernery.io.paths import folded
+
+_MASK_WORD = r"masks?|labels?|strokes|gt|seg|segmentation|anno?|annotation|gtfine_labelids"
+_MASK_AFFIX = re.compile(rf"[ ._-]({_MASK_WORD}|l|m)$|^({_MASK_WORD})[ ._-]?(?![a-z])")
+_IMAGE_AFFIX = re.compile(r"[ ._-](image|img|raw|rgb|sat|leftimg8bit|0000)$|^(image|img|raw)[ ._-]?(?![a-z])")
+_MASK_ENDING = re.compile(rf"[ ._-]({_MASK_WORD})$")
+
+
+def is_named_as_mask(file: Path) -> bool:
+    return bool(_MASK_ENDING.search(_plain(file.name)))
+
+
+def _plain(name: str) -> str:
+    """Folded, and without suffixes such as .ome.tif or .jpg.png."""
+    name = folded(name)
+    while is_image(name) or name.endswith(".ome"):
+        name = name.rpartition(".")[0]
+    return name
+
+
+def _keys(file: Path, folder: Path, is_mask: bool) -> Iterator[tuple[object, ...]]:
+    """What an image and its mask have in common, from the strictest reading of their names to the loosest."""
+    place = file.parent.relative_to(folder).parts
+    yield place, file.name
+    yield place, file.stem
+    yield place, file.stem if is_mask else file.name
+    name, place = _plain(file.name), tuple(part_of(step) or folded(step) for step in place)
+    yield place, name
+    yield place, (name := _plain(_MASK_AFFIX.sub("", name)) if is_mask else name)
+    yield place, _IMAGE_AFFIX.sub("", name)
+
+
+def match(
+    images: Sequence[Path], masks: Sequence[Path], folders: tuple[Path, Path], *, partial: bool
+) -> dict[Path, Path]:
+    """Each image's mask. `folders` hold the images and the masks. If `partial`, some may have none."""
+    by_key = defaultdict(list)
+    for mask in masks:
+        for own in enumerate(_keys(mask, folders[1], is_mask=True)):
+            by_key[own].append(mask)
+    owners: dict[Path, tuple[int, Path]] = {}
+    lacking = []
+    for image in images:
+        keys = enumerate(_keys(image, folders[0], is_mask=False))
+        if (key := next((key for key in keys if key in by_key), None)) is None:
+            lacking.append(image)
+            continue
+        mask, *rivals = by_key[key]
+        if rivals:
+            raise ValueError(f"{image}: both {mask} and {rivals[0]} could be its mask")
+        if mask in owners and not (partial and owners[mask][0] != key[0]):
+            raise ValueError(f"{mask}: it could be the mask of both {owners[mask][1]} and {image}")
+        owners[mask] = min(owners.get(mask, (key[0], image)), (key[0], image))
+    if lacking and not (partial and owners):
+        raise ValueError(f"{lacking[0]}: it has no mask in {folders[1]}")
+    return {image: mask for mask, (_, image) in owners.items()}
