@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fernery.affinity import claim_cores as _claim_cores
+from fernery.affinity import claim_cores
 from fernery.lazy import lazy_exports
 from fernery.tasks import TASKS
 
@@ -40,4 +40,4 @@ __getattr__, __dir__, __all__ = lazy_exports(
     submodules=["datasets", "ensemble", "evaluation", "features", "kernels"],
 )
 
-_claim_cores()
+claim_cores()

@@ -15,6 +15,7 @@ from fernery.io.images import ImageLike, read_image, upright_mask
 MAX_CLASSES = 256
 # No one draws this many classes that are each only specks, but JPEG and interpolation leave dozens.
 _MAX_SCATTERED_VALUES, _MAX_SCATTERED_LEVELS = 12, 3
+_SURELY_SMEARED = 64  # such values, even if they fill the mask
 _LEAST_OBJECTS = 4  # in a mask that may number them
 _SIDE = 1024  # to which a mask is thinned, to see whether its values are in one piece
 _ROUNDING = 8  # how far JPEG may take a level from black or white
@@ -165,7 +166,8 @@ class Mask:
         scattered = np.bincount(np.searchsorted(values, inside), minlength=len(values)) < share * counts
         scattered &= (values != 0) | (not sparse)
         is_most_values = scattered.sum() >= max(least, len(values) / 2)
-        return bool(is_most_values and counts[scattered].sum() < 0.75 * counts.sum())
+        is_small_area = counts[scattered].sum() < 0.75 * counts.sum()
+        return bool(is_most_values and (is_small_area or scattered.sum() > _SURELY_SMEARED))
 
 
 def _paints_index_0(indices: NDArray[Any], palette: NDArray[np.uint8], opaque: NDArray[Any] | None) -> bool:
