@@ -124,8 +124,20 @@ void bind_images(py::module_& module) {
             return std::pair(scaling.gain, scaling.offset);
           },
           ReleaseGil())
+      .def("scaling_of_part",
+           [](const PixelRange& self, const ImageView& part) {
+             const Scaling scaling = self.scaling(part.type);
+             return std::pair(scaling.gain, scaling.offset);
+           })
       .def("write", &PixelRange::write)
-      .def_static("read", &PixelRange::read);
+      .def_static("read", &PixelRange::read)
+      .def(py::pickle(
+          [](const PixelRange& self) {
+            Archive archive;
+            self.write(archive, "range");
+            return archive;
+          },
+          [](const Archive& archive) { return PixelRange::read(archive, "range"); }));
   module.def("resample", [](const ImageView& image, const Box& region, int width, int height) {
     return to_arrays(without_gil([&] { return resample(image, region, width, height); }));
   });

@@ -1,5 +1,6 @@
 #include "fernery/core/image.hpp"
 
+#include <cmath>
 #include <cstring>
 
 #include "core/pixel_kernels.hpp"
@@ -54,8 +55,12 @@ void ImageView::read_row(int y, float* values) const {
       if (rows_are_packed(*this, 2)) return FERNERY_DISPATCH(widen_words)(address(0, y), count, values);
       return read_strided<uint16_t>(*this, y, values);
     case PixelType::float32:
-      if (!rows_are_packed(*this, 4)) return read_strided<float>(*this, y, values);
-      std::memcpy(values, address(0, y), count * sizeof(float));
+      if (rows_are_packed(*this, 4))
+        std::memcpy(values, address(0, y), count * sizeof(float));
+      else
+        read_strided<float>(*this, y, values);
+      // The ends of the type mark missing data, and would overflow any sum. Infinity stays, as NaN.
+      for (size_t i = 0; i < count; ++i) values[i] *= std::abs(values[i]) < 1e30F ? 1.F : 0.F;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/metering.hpp"
 #include "core/pixel_kernels.hpp"
 #include "fernery/core/error.hpp"
 
@@ -12,6 +13,8 @@ constexpr std::array<const char*, 3> kTypeNames = {"8-bit", "16-bit", "float"};
 constexpr std::array<float, 3> kFullScale = {255, 65535, 1};
 // Under 16, the step from 12 to 16 bits, yet room for a specimen far brighter than any in training.
 constexpr float kBrighterLimit = 8;
+// A picture is on another scale if its peak is this far under both white and any training picture's peak.
+constexpr float kUnderWhite = 12, kUnderDimmest = 6;
 // Interpolation and noise take 0-1 floats a little past their ends.
 constexpr float kOvershoot = 0.5F;
 constexpr float kLargestValue = 1e30F;
@@ -23,15 +26,10 @@ float sensor_white(PixelRange::Extent extent) {
   return std::max(255.F, std::exp2(std::ceil(std::log2(extent.high + 1))) - 1);
 }
 
-// A dark frame of whole numbers may hold nothing but 0 and 1.
-bool has_fractions(const ImageView& image) {
-  Buffer<float> row(static_cast<size_t>(image.width) * image.channels);
-  for (int y = 0; y < image.height; ++y) {
-    image.read_row(y, row.data());
-    if (std::any_of(row.begin(), row.end(), [](float value) { return value != std::floor(value); }))
-      return true;
-  }
-  return false;
+float peak(PixelRange::Extent extent) { return std::max(-extent.low, extent.high); }
+
+float least_known(float first, float second) {
+  return first > 0 && second > 0 ? std::min(first, second) : std::max(first, second);
 }
 
 }  // namespace
@@ -49,19 +47,27 @@ PixelRange::Extent PixelRange::measure(const ImageView& image) {
     image.read_row(y, row.data());
     Extent extent;
     const bool finite = FERNERY_DISPATCH(finite_extremes)(row.data(), row.size(), extent.low, extent.high);
-    require(finite && std::max(-extent.low, extent.high) < kLargestValue,
-            "the image has NaN or infinite pixels, the first in row ", y);
+    require(finite, "the image has NaN or infinite pixels, the first in row ", y);
     all.include(extent);
   }
   return all;
 }
 
 void PixelRange::include(const ImageView& image) {
-  extents_[static_cast<int>(image.type)].include(measure(image));
+  const int type = static_cast<int>(image.type);
+  Extent values = measure(image);
+  if (image.type != PixelType::uint8) {
+    values = usual_extent(image);
+    if (has_detail(image, values)) dimmest_[type] = least_known(dimmest_[type], peak(values));
+  }
+  extents_[type].include(values);
 }
 
 void PixelRange::include(const PixelRange& other) {
-  for (size_t type = 0; type < extents_.size(); ++type) extents_[type].include(other.extents_[type]);
+  for (size_t type = 0; type < extents_.size(); ++type) {
+    extents_[type].include(other.extents_[type]);
+    dimmest_[type] = least_known(dimmest_[type], other.dimmest_[type]);
+  }
 }
 
 PixelRange::Extent PixelRange::black_to_white(PixelType type) const {
@@ -82,37 +88,58 @@ PixelRange::Extent PixelRange::black_to_white(PixelType type) const {
   return flat ? Extent{extent.low, extent.low + std::max(1.F, std::abs(extent.low))} : extent;
 }
 
+// The usual extent costs two more passes, so it is found only if quicker bounds leave a doubt.
+void PixelRange::check_scale(const ImageView& image, Extent extremes) const {
+  const int type = static_cast<int>(image.type);
+  const Extent range = black_to_white(image.type);
+  const bool is_learned = extents_[type].seen();
+  const float span = range.high - range.low;
+  const float scale = is_learned && image.type == PixelType::uint16 ? sensor_white(extents_[type]) : span;
+  const float room = (is_learned ? kBrighterLimit - 1 : kOvershoot) * scale;
+  const auto fits = [&](Extent values) {
+    return values.low >= range.low - room && values.high <= range.high + room;
+  };
+  float dark = peak(range) / kUnderWhite;
+  if (is_learned) dark = std::min(dark, dimmest_[type] / kUnderDimmest);
+  if (is_learned && dimmest_[type] == 0 && image.type == PixelType::float32 && span > 64) dark = 1;
+  if (std::none_of(extents_.begin(), extents_.end(), [](Extent extent) { return extent.seen(); })) dark = 0;
+  if (fits(extremes)) {
+    const Extent sampled = sampled_extent(image);
+    if (dark == 0 || (sampled.seen() && peak(sampled) > dark)) return;
+  }
+  const Extent values = usual_extent(image);
+  if (fits(values) && (peak(values) > dark || !has_detail(image, values))) return;
+  require(!is_learned, "the image's values run from ", values.low, " to ", values.high,
+          ", but the model was trained on a scale of ", range.low, " to ", range.high);
+  require(false, "the image's ", kTypeNames[type], " values run from ", values.low, " to ", values.high,
+          ", but a model that was not trained on that type takes them on a scale from 0 to ", range.high);
+}
+
 Scaling PixelRange::scaling(const ImageView& image) const {
   const int type = static_cast<int>(image.type);
-  const Extent values = measure(image);
-  const Extent range = black_to_white(image.type);
-  const float span = range.high - range.low;
-  if (extents_[type].seen()) {
-    const float scale = image.type == PixelType::uint16 ? sensor_white(extents_[type]) : span;
-    const float room = (kBrighterLimit - 1) * scale;
-    const bool too_bright = values.high > range.high + room || values.low < range.low - room;
-    const bool unit_floats = image.type == PixelType::float32 && span > 64 && values.low >= 0 &&
-                             values.high <= 1 && values.high > values.low && has_fractions(image);
-    require(!too_bright && !unit_floats, "the image's values run from ", values.low, " to ", values.high,
-            ", but the model was trained on a scale of ", range.low, " to ", range.high);
-  } else {
-    for (int other = 0; other < 3; ++other) {
-      const Extent trained = black_to_white(static_cast<PixelType>(other));
-      require(trained.low == 0 && (trained.high == kFullScale[other] || trained.high == 255), "the image is ",
-              kTypeNames[type], ", but the model was trained on ", kTypeNames[other], " values from ",
-              trained.low, " to ", trained.high, "; give it images of that type");
-    }
-    require(values.low >= -kOvershoot * span && values.high <= (1 + kOvershoot) * span,
-            "the image's float values run from ", values.low, " to ", values.high,
-            ", but a model that was not trained on floats takes them from 0 to 1");
+  const Extent extremes = measure(image);
+  for (int other = 0; other < 3 && !extents_[type].seen(); ++other) {
+    const Extent trained = black_to_white(static_cast<PixelType>(other));
+    require(trained.low == 0 && (trained.high == kFullScale[other] || trained.high == 255), "the image is ",
+            kTypeNames[type], ", but the model was trained on ", kTypeNames[other], " values from ",
+            trained.low, " to ", trained.high, "; give it images of that type");
   }
-  return {255 / span, -range.low * (255 / span)};
+  if (image.type != PixelType::uint8) check_scale(image, extremes);
+  return scaling(image.type);
+}
+
+Scaling PixelRange::scaling(PixelType type) const {
+  const Extent range = black_to_white(type);
+  const float gain = 255 / (range.high - range.low);
+  return {gain, -range.low * gain};
 }
 
 void PixelRange::write(Archive& archive, const std::string& name) const {
   std::vector<float> ends;
   for (const Extent& extent : extents_) ends.insert(ends.end(), {extent.low, extent.high});
   archive.put<float>(name, ends, {3, 2});
+  if (dimmest_ != std::array<float, 3>{})
+    archive.put<float>(name + "_dimmest", std::vector<float>(dimmest_.begin(), dimmest_.end()));
 }
 
 PixelRange PixelRange::read(const Archive& archive, const std::string& name) {
@@ -121,6 +148,10 @@ PixelRange PixelRange::read(const Archive& archive, const std::string& name) {
   PixelRange range;
   for (size_t type = 0; type < 3; ++type) range.extents_[type] = {ends[2 * type], ends[2 * type + 1]};
   require_intact(range.extents_[static_cast<int>(PixelType::uint16)].high >= 0, name, " is negative");
+  if (archive.contains(name + "_dimmest")) {
+    std::copy_n(archive.get_within<float>(name + "_dimmest", {3}, 0, kLargestValue).data(), 3,
+                range.dimmest_.begin());
+  }
   return range;
 }
 

@@ -1,5 +1,6 @@
 #include "fernery/tasks/patch_ferns.hpp"
 
+#include "core/metering.hpp"
 #include "core/pixel_kernels.hpp"
 #include "fernery/core/grey.hpp"
 #include "fernery/core/resample.hpp"
@@ -54,6 +55,14 @@ class Squarer {
               "the patch has NaN or infinite pixels");
       darkest = std::min(darkest, low);
       brightest = std::max(brightest, high);
+    }
+    // An odd value is clipped only if it would leave the rest so few levels that their tests tie.
+    const auto is_crushed = [&](PixelRange::Extent rest) {
+      return 16 * (rest.high - rest.low) < brightest - darkest;
+    };
+    if (patch.type != PixelType::uint8 && is_crushed(sampled_extent(patch))) {
+      const PixelRange::Extent usual = usual_extent(patch);
+      if (usual.low < usual.high && is_crushed(usual)) darkest = usual.low, brightest = usual.high;
     }
     // Just short of 255, so that no whole value lands on a half, where each pixel type would round its own
     // way.

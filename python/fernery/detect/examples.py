@@ -163,8 +163,7 @@ def _cut_windows(
     windows = []
     for number, cut in cuts:
         image, boxes = pixels, cut.boxes
-        # The core checks the range of all the deep pixels that it is given, once for each cut.
-        if cut.degrees or pixels.dtype != np.uint8:
+        if cut.degrees:
             image, boxes = _surroundings(image, boxes, cut.degrees)
         if cut.mirrored:
             image, boxes = image[:, ::-1], boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (image.shape[1], 0) * 2

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image as Pillow
 from PIL import ImageOps
 
-from fernery._core import MAX_IMAGE_CHANNELS, Archive, PixelRange
+from fernery._core import MAX_IMAGE_CHANNELS, PixelRange
 from fernery.errors import naming
 from fernery.io import decoding
 from fernery.io.orientation import swaps_axes, turn_boxes, turn_pixels
@@ -219,19 +219,17 @@ def learn_pixel_range(images: Images, n_jobs: int | None) -> PixelRange:
             learned.include(np.zeros((1, 1), np.uint8))
         else:
             deep.append(index)
-    for archive in map_images(
+    for measured in map_images(
         _measure, listed, n_jobs=n_jobs, stage="measuring" if deep else None, only=deep
     ):
-        learned.merge(PixelRange.read(archive, "range"))
+        learned.merge(measured)
     return learned
 
 
-def _measure(pixels: Pixels) -> Archive:
-    """An image's range, in a form that can come back from another process."""
-    measured, archive = PixelRange(), Archive()
+def _measure(pixels: Pixels) -> PixelRange:
+    measured = PixelRange()
     measured.include(pixels)
-    measured.write(archive, "range")
-    return archive
+    return measured
 
 
 def _orientation(image: ImageLike) -> int:

@@ -94,7 +94,7 @@ Buffer<uint8_t> DetectorDraft::cut(const ImageView& image, int shape, Span<const
   const size_t length = static_cast<size_t>(window.rows) * pyramid.base_planes() * window.columns;
   Buffer<uint8_t> windows(boxes.size() * length);
   Random random(seed);
-  pyramid.sample(pyramid.open(image), window, boxes, random, [&](size_t i, const CellMap& grid) {
+  pyramid.sample(pyramid.open_part(image), window, boxes, random, [&](size_t i, const CellMap& grid) {
     grid.cut(0, 0, window.columns, window.rows, pyramid.base_planes(), &windows[i * length]);
   });
   return windows;

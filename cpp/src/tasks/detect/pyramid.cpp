@@ -102,11 +102,17 @@ void Pyramid::check(const ScanWindow& window) const {
 }
 
 Source Pyramid::open(const ImageView& image) const {
+  Source source = open_part(image);
+  source.scaling = range_.scaling(image);
+  return source;
+}
+
+Source Pyramid::open_part(const ImageView& image) const {
   image.check();
   const auto grey_or_rgb = [](int channels) { return channels == 1 || channels == 3; };
   require(image.channels == colours_ || (grey_or_rgb(image.channels) && grey_or_rgb(colours_)),
           "the image has ", image.channels, " channels, but the detector was trained on ", colours_);
-  Source source = {image, range_.scaling(image)};
+  Source source = {image, range_.scaling(image.type)};
   if (image.channels < colours_) {
     source.image.channels = colours_;
     source.image.channel_stride = 0;

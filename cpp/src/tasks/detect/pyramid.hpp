@@ -56,6 +56,8 @@ class Pyramid {
   /// Throws ModelError if the window cannot be scanned.
   void check(const ScanWindow& window) const;
   Source open(const ImageView& image) const;
+  /// For a part of a training image, whose values are not checked again.
+  Source open_part(const ImageView& image) const;
   /// Largest first.
   std::vector<Tile> tiles(const ImageView& image, Span<const ScanWindow> windows) const;
   void scan(const Source& source, const Tile& tile, Span<const ScanWindow> windows,

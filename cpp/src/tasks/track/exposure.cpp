@@ -3,6 +3,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/metering.hpp"
+
 namespace fernery::track {
 namespace {
 
@@ -43,13 +45,36 @@ float quantile(std::vector<float>& values, float share) {
   return *at;
 }
 
+// Hot pixels and marks for missing data may be too many for a quantile to pass over.
+void drop_odd_values(std::vector<float>& values, Extent usual) {
+  const auto end = std::partition(values.begin(), values.end(),
+                                  [&](float value) { return value >= usual.low && value <= usual.high; });
+  if (end != values.begin()) values.erase(end, values.end());
+}
+
+// The pixels under a region, and enough around a small one to tell which values are usual.
+ImageView part_around(const ImageView& image, const Box& region) {
+  const auto side = [](float centre, float length, int pixels) {
+    const int kept = static_cast<int>(std::min<float>(std::max<float>(length, kSamples), pixels));
+    return std::pair(static_cast<int>(std::clamp<float>(centre - kept / 2.F, 0, pixels - kept)), kept);
+  };
+  const auto [x, width] = side(region.centre_x(), region.width(), image.width);
+  const auto [y, height] = side(region.centre_y(), region.height(), image.height);
+  return image.crop(x, y, width, height);
+}
+
 }  // namespace
 
 void Exposure::meter(const ImageView& image, const Box& target) {
   if (image.type == PixelType::uint8) return;
   const Box around = Box::around(target.centre_x(), target.centre_y(), kSurroundings * target.width(),
                                  kSurroundings * target.height());
-  std::vector<float> values = sample_values(image, around);
+  Extent usual = usual_extent(part_around(image, around));
+  std::vector<float> values = sample_values(image, target);
+  const float own = quantile(values, 0.5F);  // a saturated target is as flat as missing data
+  usual.include({own, own});
+  values = sample_values(image, around);
+  drop_odd_values(values, usual);
   target_ = {quantile(values, kTail), quantile(values, 1 - kTail)};
   // A speck on a blank ground is all in one tail.
   if (target_.low == target_.high) target_ = {quantile(values, 0), quantile(values, 1)};
@@ -59,7 +84,11 @@ Scaling Exposure::adapt(const ImageView& image) {
   if (image.type == PixelType::uint8) return {};
   std::vector<float> values = sample_values(image, image.bounds());
   // The median keeps the scene in range when the camera's gain jumps, or drifts while the target is lost.
-  const float median = quantile(values, 0.5F);
+  float median = quantile(values, 0.5F);
+  if (std::count(values.begin(), values.end(), median) > std::ptrdiff_t{kSamples} * kSamples / 4) {
+    drop_odd_values(values, usual_extent(image));
+    median = quantile(values, 0.5F);
+  }
   Extent now = target_;
   now.include({median, median});
   const float room = kHeadroom * (now.high - now.low), least = now.low - room, most = now.high + room;

@@ -75,10 +75,8 @@ class DescribedSet:
         threads: int,
         seed: int,
     ) -> Self:
-        held_range = Archive()  # unlike a PixelRange, an archive can go to another process
-        pixel_range.write(held_range, "range")
-        archive = _learn_words(images, held_range, cues, threads, seed)
-        describe = partial(_describe, archive, held_range, augment, seed)
+        archive = _learn_words(images, pixel_range, cues, threads, seed)
+        describe = partial(_describe, archive, pixel_range, augment, seed)
         return cls(
             archive,
             list(map_images(describe, images, range(len(images)), n_jobs=threads, stage="describing")),
@@ -122,12 +120,12 @@ def cue_codes(cues: Collection[str]) -> NDArray[np.uint8]:
 
 
 def _learn_words(
-    images: Sequence[ImageLike], held_range: Archive, cues: Collection[str], threads: int, seed: int
+    images: Sequence[ImageLike], pixel_range: PixelRange, cues: Collection[str], threads: int, seed: int
 ) -> Archive:
     archive = Archive()
     archive["cues"] = cue_codes(cues)
     if worded := [cue for cue in ("colour", "grey") if cue in cues]:
-        colour = sample_descriptors(partial(_local_descriptors, held_range), images, WORDS, threads, seed)
+        colour = sample_descriptors(partial(_local_descriptors, pixel_range), images, WORDS, threads, seed)
         samples = [colour if cue == "colour" else colour[:, : colour.shape[1] // 3] for cue in worded]
         cluster = partial(cluster_words, words=WORDS, seed=seed)
         for cue, words in zip(worded, ordered_map(cluster, samples, threads, "learning words"), strict=True):
@@ -135,14 +133,14 @@ def _learn_words(
     return archive
 
 
-def _local_descriptors(held_range: Archive, pixels: Pixels) -> NDArray[np.uint8]:
-    return working_descriptors(pixels, PixelRange.read(held_range, "range"))
+def _local_descriptors(pixel_range: PixelRange, pixels: Pixels) -> NDArray[np.uint8]:
+    return working_descriptors(pixels, pixel_range)
 
 
 def _describe(
-    cues: Archive, held_range: Archive, augment: bool, seed: int, pixels: Pixels, index: int
+    cues: Archive, pixel_range: PixelRange, augment: bool, seed: int, pixels: Pixels, index: int
 ) -> TrainingImage:
-    describe = partial(Describer(cues).describe, pixels, PixelRange.read(held_range, "range"))
+    describe = partial(Describer(cues).describe, pixels, pixel_range)
     turns = (
         np.random.default_rng([seed, index, 2]).uniform([-_DEGREES, 0], [0, _DEGREES]).tolist()
         if augment

@@ -192,8 +192,10 @@ def _scaled_glimpses(
     """Pixels × channels of each image, on the 0-255 scale."""
     scaled = []
     for part in drawn:
-        gain, offset = pixel_range.scaling(part.glimpse[:, :1, :1]) if part.glimpse.size else (1, 0)
+        gain, offset = pixel_range.scaling_of_part(part.glimpse) if part.glimpse.size else (1, 0)
         values = part.glimpse[0, :, :channels].astype(np.float64) * gain + offset
+        if (is_odd := np.abs(values - 128) > 1024).any():  # hot or missing, and so no part of any statistic
+            values = np.where(is_odd, np.median(values.clip(0, 255), axis=0), values)
         scaled.append(np.broadcast_to(values, (len(values), channels)))
     return scaled
 
