@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,14 +102,16 @@ class Video:
     def _of_file(self) -> Numbered:
         done, reached = 0, 0
         with _released(_open_file(self.path)) as capture:
+            is_jpeg = capture.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"MJPG")
             for number, frame in _decoded(capture, self.name, _FAILURES_AT_END):
                 done = number + 1
-                reached = max(done, round(capture.get(cv2.CAP_PROP_POS_MSEC) * self.fps / 1000) + 1)
+                reached = max(reached, done, round(capture.get(cv2.CAP_PROP_POS_MSEC) * self.fps / 1000) + 1)
                 yield number, frame
-            undecoded = _packets(self.path) - done if is_avi(self.path) and done != self.count else 0
         is_cut = (stated_length(self.path) or 0) > self.path.stat().st_size
         # Only AVI counts exactly. Its frames may be empty, to repeat the last, but then the time moves on.
-        lacks_frames = is_avi(self.path) and (undecoded > 0 or reached < (self.count or 0) - 2)
+        lacks_frames = is_avi(self.path) and (
+            reached < (self.count or 0) - 2 or (is_jpeg and done != self.count and _packets(self.path) > done)
+        )
         if self.count is not None and done < self.count and (is_cut or lacks_frames):
             yield done, ValueError(f"{self.name}: only {done} of its {self.count} frames could be read")
 
@@ -154,10 +157,16 @@ def _decoded(capture: cv2.VideoCapture, name: str, failures_at_end: int) -> Numb
         number, failures = number + failures + 1, 0
 
 
+def _for_opencv(path: Path) -> Any:
+    """OpenCV 4.11 takes only text, but text that is not UTF-8 would crash any version."""
+    name = str(path.absolute())
+    return name if name.encode(errors="replace").decode() == name else os.fsencode(name)
+
+
 def _open_file(path: Path, *settings: int) -> cv2.VideoCapture:
     """FFmpeg lets a file that it opens by its path refer to other files only, never to an address."""
     with _quiet_opencv():
-        return _upright(cv2.VideoCapture(os.fsencode(path.absolute()), cv2.CAP_FFMPEG, settings))  # type: ignore[call-overload]
+        return _upright(cv2.VideoCapture(_for_opencv(path), cv2.CAP_FFMPEG, settings))
 
 
 def _open_live(text: str) -> cv2.VideoCapture:
@@ -265,7 +274,7 @@ def _open_writer(writer: cv2.VideoWriter, draft: Path, codec: str, fps: float, s
     rate = round(rate, min(3, int(math.log10(_MOST_RATE / rate))))
     # OpenCV prints a complaint that WebM has no codec tags, whatever its log level.
     with _without_standard_error():
-        return bool(writer.open(os.fsencode(draft), cv2.CAP_FFMPEG, writer.fourcc(*codec), rate, size))  # type: ignore[call-overload]
+        return bool(writer.open(_for_opencv(draft), cv2.CAP_FFMPEG, writer.fourcc(*codec), rate, size))
 
 
 @contextmanager
