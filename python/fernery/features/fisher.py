@@ -1,12 +1,12 @@
 """Fisher vectors: learning the projection and the words that the core encodes with."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import Archive, describe
+from fernery.arguments import whole
 from fernery.features.k_means import k_means, word_sums
 from fernery.features.rounding import BYTE_TOP, round_to_bytes
 from fernery.parallel import one_library_thread
@@ -73,9 +73,8 @@ class FisherEncoder:
 
     def fit(self, descriptors: ArrayLike) -> Self:
         """Learns from an (n, length) sample of descriptors, of which it uses at most 60,000."""
-        for name, value, most in ("words", self.words, 4096), ("dimensions", self.dimensions, 256):
-            if not isinstance(value, Integral) or not 1 <= value <= most:
-                raise ValueError(f"{name} must be a whole number from 1 to {most}, not {value!r}")
+        whole("words", self.words, 1, 4096)
+        whole("dimensions", self.dimensions, 1, 256)
         sample = _as_rows(descriptors)
         if sample.size == 0:
             raise ValueError("descriptors is empty, so there is nothing to learn from")
@@ -101,8 +100,7 @@ class FisherEncoder:
         rows = _as_rows(descriptors)
         if rows.shape[1] != self.length_:
             raise ValueError(f"descriptors must have {self.length_} values each, not {rows.shape[1]}")
-        if not isinstance(cells, Integral) or abs(cells) >= 2**31:
-            raise ValueError(f"cells must be a small whole number, not {cells!r}")
+        whole("cells", cells, 1)
         if positions is None and cells != 1:
             raise ValueError("more than one cell needs the descriptors' positions")
         at = np.full((len(rows), 2), 0.5) if positions is None else np.asarray(positions, np.float32)
