@@ -110,6 +110,8 @@ def each(pattern, content=None):
 
 # Each set has a training picture, a held-out one and other files.
 LABELLED = {
+    "lists": ("images/x/a.png", "images/x/b.png", {"meta/train.txt": "x/a", "meta/test.txt": "x/b"}),
+    "any headers": ("train_images/a.png", "val_images/a.png", each("{}.csv", "id_code;diagnosis\na;x")),
     "folders": ("Training/x/a.png", "Validation/x/a.png", {}),
     "named folders": ("seg_train/seg_train/x/a.png", "seg_test/seg_test/x/a.png", {"seg_pred/a.png": None}),
     "tables": ("train/1.png", "val/1.png", each("{}.csv", "id,breed\n1,x")),
@@ -118,6 +120,11 @@ LABELLED = {
     "a column": ("images/a.png", "images/b.png", {"all.csv": "image,label,split\na,x,train\nb,x,valid"}),
 }
 BOXED = {
+    "lists": (
+        "a.png",
+        "b.png",
+        {"a.json": LABELME, "b.json": LABELME, "train.txt": "a 1", "val.txt": "b.png"},
+    ),
     "tensorflow": (
         "images/train/a.png",
         "images/test/a.png",
@@ -171,6 +178,7 @@ BOXED = {
     "cvat": ("images/Train/a.png", "images/Test/a.png", {"annotations.xml": CVAT}),
 }
 MASKED = {
+    "labelme": ("train/a.png", "val/a.png", each("{}/a.json", LABELME)),
     "folders": ("train/img/a.png", "val/img/a.png", each("{}/gt/a.png")),
     "inside": ("images/training/a.png", "images/validation/a.png", each("annotations/{}/a.png")),
     "named": ("train_images/a.png", "val_images/a.png", each("{}_masks/a_mask.png")),
@@ -229,6 +237,13 @@ def test_splits_inside_classes_are_not_specimens():
 def test_a_table_counts_for_more_than_folders_of_patients():
     put("train/p/1.png train/q/2.png test/r/3.png test/s/4.png", {"train.csv": "id,ill\n1,yes\n2,no"})
     assert read_labelled(".").labels.tolist() == ["yes", "no"]
+
+
+def test_one_table_for_the_training_folder_is_not_scored_on():
+    put("train/a.png test/b.png", {"labels.csv": "id,breed\na,x"})
+    assert read_labelled(".").split == "train"
+    with pytest.raises(ValueError, match="no val split"):
+        read_labelled(".", "val")
 
 
 def test_a_test_folder_without_labels_is_no_class_and_no_split():

@@ -2,14 +2,16 @@
 
 import io
 import json
+import pickle
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from datasets.layouts import put
-from fernery.datasets import read_boxes
+from fernery.datasets import read_boxes, read_segmentation_folder
 from fernery.datasets.coco import CocoWriter
+from fernery.datasets.mask_pairs import pair_up
 from fernery.datasets.outlines import number_objects, read_outlines
 
 # A box of 20 × 10 about (40, 25), turned clockwise by the angle whose cosine is 0.8.
@@ -108,6 +110,17 @@ def test_outlines_are_kept_and_drawn(kind):
     np.testing.assert_allclose(outlines, [[TRIANGLE]])
     numbered = number_objects(outlines, (50, 80))
     assert (numbered[15, 15], numbered[35, 25], numbered.sum()) == (1, 0, pytest.approx(300, rel=0.15))
+
+
+def test_labelmes_shapes_are_masks_that_every_split_numbers_alike():
+    ground = {"label": "b", "shape_type": "rectangle", "points": [[0, 0], [40, 50]]}
+    drawn = {"train/a.json": [ground, {"label": "a", "points": TRIANGLE}], "test/a.json": [ground]}
+    put("train/a.png test/a.png", {name: {"shapes": shapes} for name, shapes in drawn.items()})
+    for part, values in (("train", [1, 2, 0]), ("test", [2, 2, 0])):
+        found = read_segmentation_folder(part)
+        (pair,) = pickle.loads(pickle.dumps(pair_up(found.images, found.masks, None)))
+        assert pair.read()[1].pixels[15, [15, 35, 60]].tolist() == values
+        assert found.names == {0: "background", 1: "a", 2: "b"}
 
 
 def test_a_box_is_no_outline():

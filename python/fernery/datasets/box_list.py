@@ -1,6 +1,7 @@
 """What every reader of boxes fills in, and what it returns."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -61,7 +62,7 @@ class BoxList:
     def __init__(self, *, outlines: bool = False) -> None:
         self.wants_outlines = outlines
         """Whether to read outlines that come with their boxes, and so cost time for nothing otherwise."""
-        self.passed_over: Counter[str] = Counter()
+        self._passed_over: Counter[str] = Counter()
         self._images: dict[str, dict[tuple[Any, ...], Object]] = {}
         self._stated_sizes: dict[str, tuple[float, float]] = {}
 
@@ -115,7 +116,11 @@ class BoxList:
 
     def pass_over(self, kind: str) -> None:
         """Counts a shape that encloses nothing, such as a point or a line."""
-        self.passed_over[kind] += 1
+        self._passed_over[kind] += 1
+
+    def warn_of_shapes(self, source: Path) -> None:
+        if counts := ", ".join(f"{count} of the kind {kind}" for kind, count in self._passed_over.items()):
+            warnings.warn(f"{source}: shapes that enclose nothing are left out: {counts}", stacklevel=4)
 
     def keep(self, images: Sequence[str]) -> None:
         self._images = {image: self._images[image] for image in images}

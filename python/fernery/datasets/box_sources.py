@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fernery.datasets import voc, yolo
+from fernery.datasets.lists import find_lists
 from fernery.datasets.names import holds_annotations
 from fernery.datasets.splits import Split, are_splits
 from fernery.io.folders import find_files, is_image, visible_entries
@@ -97,7 +98,7 @@ def _search(folder: Path, split: Split, depth: int) -> list[Source]:
         return _one_of(descriptions, folder, split)
     for name in _EACH_IMAGE:
         if any(found == name and file.parent == folder for file, found in formats.items()):
-            return [Source(name, folder, loose=not find_entry(folder, "ImageSets"))]
+            return [Source(name, folder, loose=not (find_entry(folder, "ImageSets") or find_lists(folder)))]
     if "dota" not in formats.values() and (layout := yolo.layout_of(folder)):
         return [Source("yolo", folder, loose=layout == "beside")]
     if whole := [file for file, name in formats.items() if name in _WHOLE_SETS]:
@@ -118,7 +119,7 @@ def _search_below(folder: Path, split: Split, depth: int) -> list[Source]:
     if are_rivals or len({source.format for source in found}) > 1:
         raise ValueError(f"both {found[0].path} and {found[-1].path} may hold the boxes; give one")
     if found and all(source.loose for source in found) and not split.chosen:
-        return [found[0]._replace(path=folder)]
+        return [found[0]._replace(path=folder, loose=not find_lists(folder))]
     return found
 
 

@@ -1,12 +1,12 @@
 """Images with boxes, in any of the usual formats, which are told apart by the files that are there."""
 
 import os
-import warnings
 from pathlib import Path
 
 from fernery.datasets import box_table, coco, cvat, dota, label_studio, labelme, voc, yolo
 from fernery.datasets.box_list import BoxedImages, BoxList
 from fernery.datasets.box_sources import Source, files_of, find_sources, source_of
+from fernery.datasets.lists import listed_pictures
 from fernery.datasets.names import warn_of_letter_case
 from fernery.datasets.splits import Split
 from fernery.errors import naming
@@ -49,13 +49,13 @@ def read_into(listed: BoxList, given: Path, split: Split) -> str | None:
     for source in sources:
         _read(source, listed, split)
         _add_background(source.path if source.path.is_dir() else source.path.parent, listed)
+    if len(sources) == 1 and (root := sources[0].path if sources[0].path.is_dir() else given).is_dir():
+        listed.keep(listed_pictures(root, listed.images, split))
     with naming(given):
         listed.keep(split.pictures(listed.images, given))
         if not listed.images:
             raise ValueError("it lists no images")
-    if listed.passed_over:
-        counts = ", ".join(f"{count} of the kind {kind}" for kind, count in listed.passed_over.items())
-        warnings.warn(f"{given}: shapes that give no box are left out: {counts}", stacklevel=3)
+    listed.warn_of_shapes(given)
     return split.name(given)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery.datasets.box_table import SIDES
+from fernery.datasets.lists import listed_pictures
 from fernery.datasets.names import class_name, holds_annotations, holds_images, warn_of_letter_case
 from fernery.datasets.pictures import PictureFinder
 from fernery.datasets.splits import Split, are_splits, part_mentioned, part_of, parts_among
@@ -77,11 +78,19 @@ def _is_divided(folders: Sequence[Path]) -> bool:
     names = [folder.name for folder in folders]
     parts = parts_among(names)
     if len(parts) == 1 and [folder.name for folder in folders if len(_pictured(folder)) > 1] == list(parts):
-        return "train" in parts.values()
+        return "train" in parts.values() or len(names) == 1
     return are_splits(names)
 
 
 def _read_folder(root: Path, split: Split) -> list[_Example]:
+    examples = _examples_under(root, split)
+    listed = listed_pictures(root, [example.image for example in examples], split)
+    with naming(root):
+        kept = set(split.pictures(listed, root))
+    return [example for example in examples if example.image in kept]
+
+
+def _examples_under(root: Path, split: Split) -> list[_Example]:
     folders = _pictured(root)
     divided = _is_divided(folders)
     if tables := _tables_to_use(root, folders, divided):
@@ -171,6 +180,8 @@ def _labelled_rows(file: Path) -> list[tuple[Row, str]]:
                 return [(row, cell) for row in rows for cell in row.unread.values()]
             if {cell for row in rows for cell in row.unread.values()} in ({"0", "1"}, {"0.0", "1.0"}):
                 return [(row, _marked(row)) for row in rows]
+        with suppress(HeaderError):
+            return [(row, row.cells["label"]) for row in read_table(file, ("image", "label"), by_place=True)]
         raise error from None
 
 

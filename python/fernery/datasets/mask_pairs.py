@@ -5,9 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fernery.datasets.drawn_masks import DrawnMask
 from fernery.datasets.masks import Mask, read_mask
 from fernery.errors import naming
-from fernery.io.images import ImageLike, Images, Pixels, image_list, image_name, paired_pages, read_image
+from fernery.io.images import (
+    ImageLike,
+    Images,
+    Pixels,
+    image_list,
+    image_name,
+    pages_of,
+    paired_pages,
+    read_image,
+)
 
 
 class Pair(NamedTuple):
@@ -47,7 +57,8 @@ def pair_up(images: Images, masks: Images | None, strokes: Images | None) -> lis
             continue
         if label is None:
             raise ValueError(f"{image_name(picture, index)}: it has no mask")
-        pages, mask_pages = paired_pages(picture, label)
+        is_drawn = isinstance(label, DrawnMask)
+        pages, mask_pages = (pages_of(picture), [label]) if is_drawn else paired_pages(picture, label)
         if len(pages) > 1 and not isinstance(label, str | os.PathLike) and len(label) == len(pages):  # type: ignore[arg-type]
             mask_pages = [np.asarray(page) for page in label]  # type: ignore[union-attr]
         if len(pages) != len(mask_pages):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fernery.datasets.drawn_masks import DrawnMask
 from fernery.datasets.palettes import describe_picture
 from fernery.datasets.soft_edges import two_levels
 from fernery.errors import naming
@@ -180,6 +181,8 @@ def _paints_index_0(indices: NDArray[Any], palette: NDArray[np.uint8], opaque: N
 def read_mask(mask: ImageLike, name: str, *, strokes: bool = False) -> Mask:
     """A path or an array as a Mask. Where a layer of `strokes` is transparent, it is unpainted."""
     with naming(name):
+        if isinstance(mask, DrawnMask):
+            return Mask(name, mask.pixels())
         pixels = read_image(mask, raw=True)
         palette, opaque, is_lossy = describe_picture(mask)
         if pixels.dtype.kind not in "buif" or pixels.size == 0:

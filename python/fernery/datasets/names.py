@@ -14,6 +14,7 @@ PART_WORDS = {
     "trainval": "trainval",
 }
 IMAGE_WORDS = {"image", "images", "img", "imgs", "jpegimages", "photos", "pictures", "frames", "raw", "rgb"}
+IMAGE_WORDS |= {"pngimages"}
 _ANNOTATION_WORDS = {"annotation", "annotations", "ann", "anns", "annot", "label", "labels", "labeltxt"}
 _ANNOTATION_WORDS |= {"json", "jsons", "xml", "xmls"}
 MASK_WORDS = {
@@ -30,7 +31,7 @@ MASK_WORDS = {
 MASK_WORDS |= {"segmentationclass", "segmentationobject", "strokes", "trimaps", "panoptic", "pixelmaps"}
 MASK_WORDS |= _ANNOTATION_WORDS
 _QUALIFIERS = {"class", "ground", "jpeg", "jpg", "object", "part", "png", "semantic", "txt", "v", "dir"}
-_QUALIFIERS |= PART_WORDS.keys()
+_QUALIFIERS |= {"left", "bit", *PART_WORDS}
 _SHORT_PARTS = {"Tr": "train", "Ts": "test"}  # nnU-Net's
 
 
@@ -53,7 +54,9 @@ def holds_images(folder: str) -> bool:
 
 def holds_masks(folder: str) -> bool:
     """True for "train_masks" and "label images"; false for "with_mask", which is a class."""
-    return _says(folder, MASK_WORDS | IMAGE_WORDS) and not holds_images(folder)
+    words = words_of(folder)
+    is_plain = _says(folder, MASK_WORDS | IMAGE_WORDS) and not holds_images(folder)
+    return is_plain or words[-1:] == ("masks",) or words[:1] == ("gt",)
 
 
 def holds_annotations(folder: str) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -44,6 +43,8 @@ def read_outlines(
 
 def number_objects(outlines: Sequence[Sequence[Polygon]], shape: tuple[int, ...]) -> NDArray[np.int32]:
     """A map of an image of this shape, in which object i is i + 1. Later objects cover earlier ones."""
+    import cv2
+
     numbered = np.zeros(shape[:2], np.int32)
     for number, pieces in enumerate(outlines, 1):
         for piece in pieces:

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from fernery.datasets import drawn_masks
+from fernery.datasets.lists import listed_pictures
 from fernery.datasets.mask_names import is_named_as_mask, match
 from fernery.datasets.names import PART_WORDS, holds_images, holds_masks, words_of
-from fernery.datasets.pictures import PictureFinder
 from fernery.datasets.splits import Split, are_splits, part_of
 from fernery.errors import naming
 from fernery.io.csv_tables import read_lines
@@ -21,7 +22,6 @@ __all__ = ["SegmentationSet", "read_segmentation_folder"]
 # Where a set has several folders that could serve, the first of these is taken.
 _IMAGE_FOLDERS = ("images", "jpegimages")
 _MASK_FOLDERS = ("masks", "labels", "annotations", "segmentationclass")
-_LIST_FOLDERS = ("ImageSets/Segmentation", "splits", ".")
 _NAME_FILES = ("classes.txt", "class_names.txt")
 _DEPTH = 3  # of a set under the folder that is given
 
@@ -48,20 +48,29 @@ def read_segmentation_folder(
     The folders may have their other usual names. The suffix and letter case may differ, and a mask's name may
     end in "_mask", "_labels" or the like. With `strokes`, or where there is no other folder of masks,
     `strokes/` is used if it exists, and images that have none are left out. Line i of a `classes.txt` in the
-    folder or its parent, counted from 0, names the value i. `split` and `exact` are as in `read_boxes`.
+    folder or its parent, counted from 0, names the value i. A folder of LabelMe's files is read too.
+    `split` and `exact` are as in `read_boxes`.
     """
     given, choice = Path(folder), Split(split, exact)
     with naming(given):
         layouts = _find_layouts(given, choice, strokes, _DEPTH)
-        if not layouts:
-            raise ValueError(f"it must hold the folders images/ and {'strokes' if strokes else 'masks'}/")
-    are_strokes = strokes or all("strokes" in words_of(layout.masks.name) for layout in layouts)
     pairs: dict[Path, Path] = {}
-    for layout in layouts:
-        pairs |= _pair(layout, choice, are_strokes)
-    found = SegmentationSet(
-        list(pairs), list(pairs.values()), are_strokes, _read_names(layouts[0].root, given)
-    )
+    if layouts:
+        strokes = strokes or all("strokes" in words_of(layout.masks.name) for layout in layouts)
+        names = _read_names(layouts[0].root, given)
+        for layout in layouts:
+            pairs |= _pair(layout, choice, strokes)
+    elif files := drawn_masks.labelme_files(given):
+        names = _read_names(given, given) or drawn_masks.class_names(given)
+        drawn = drawn_masks.read_drawn(files, names)
+        kept = listed_pictures(given, list(map(str, drawn)), choice)
+        with naming(given):
+            pairs = {image: drawn[image] for image in map(Path, choice.pictures(kept, given))}
+    else:
+        raise ValueError(
+            f"{given}: it must hold the folders images/ and {'strokes' if strokes else 'masks'}/"
+        )
+    found = SegmentationSet(list(pairs), list(pairs.values()), strokes, names)
     found.split = choice.name(given)
     return found
 
@@ -98,7 +107,9 @@ def _holds_a_set(folder: Path, depth: int) -> bool:
 def _own_layout(root: Path, inner: Sequence[Path], split: Split, strokes: bool) -> _Layout | None:
     """Its folders may be named for their splits, as in train/ and train_masks/."""
     masks = [entry for entry in inner if holds_masks(entry.name)]
-    masks = [entry for entry in masks if any(find_images(entry))] or masks
+    masks = [entry for entry in masks if any(find_images(entry))] or [
+        entry for entry in masks if not drawn_masks.labelme_files(entry)
+    ]
     parts = {part_of(entry.name) for entry in masks} - {None}
     images = [
         entry
@@ -116,7 +127,13 @@ def _own_layout(root: Path, inner: Sequence[Path], split: Split, strokes: bool) 
     elif all(part_of(entry.name) for entry in images):
         images = [root / name for name in split.choose(entry.name for entry in images)]
     order = ("strokes", *_MASK_FOLDERS) if strokes else (*_MASK_FOLDERS, "", "strokes")
-    return _Layout(root, _first(images, _IMAGE_FOLDERS), _first(masks, order)) if images else None
+    if not images:
+        return None
+    chosen = _first(masks, order)
+    inside = [entry for entry in visible_entries(chosen) if entry.is_dir() and any(find_images(entry))]
+    if len(inside) == 1 and holds_masks(inside[0].name):  # as in annotations/trimaps/
+        chosen = inside[0]
+    return _Layout(root, _first(images, _IMAGE_FOLDERS), chosen)
 
 
 def _first(folders: Sequence[Path], order: Sequence[str]) -> Path:
@@ -152,35 +169,16 @@ def _pair(layout: _Layout, split: Split, strokes: bool) -> dict[Path, Path]:
         raise ValueError(f"{image_folder}: the folder holds no images")
     # Where only the masks are divided, it is they that say which images belong to the split.
     by_masks = mask_folder != layout.masks or (part_of(mask_folder.name) and not part_of(image_folder.name))
-    listed = None if split.chosen else _listed(root, images, split)
-    pairs = match(listed or images, masks, (image_folder, mask_folder), partial=strokes or bool(by_masks))
+    listed = list(map(Path, listed_pictures(root, list(map(str, images)), split, "ImageSets/Segmentation")))
+    pairs = match(listed, masks, (image_folder, mask_folder), partial=strokes or bool(by_masks))
     unused = sorted(set(masks) - set(pairs.values()))
     if unused and not (
-        listed or image_parts or (part_of(image_folder.name) and not part_of(mask_folder.name))
+        listed != images or image_parts or (part_of(image_folder.name) and not part_of(mask_folder.name))
     ):
         warnings.warn(
             f"{len(unused)} mask(s) have no image and are left out, such as {unused[0]}", stacklevel=3
         )
     return pairs
-
-
-def _listed(root: Path, images: Sequence[Path], split: Split) -> list[Path] | None:
-    """The images that a list such as train.txt names, if the set has such lists."""
-    places = filter(None, (find_entry(root, name) for name in _LIST_FOLDERS))
-    texts = ([file for file in visible_entries(place) if file.suffix.lower() == ".txt"] for place in places)
-    with naming(root):
-        lists = next(filter(None, map(split.files, texts)), None)
-    if not lists:
-        return None
-    finder, listed = PictureFinder(root, conventional=True), []
-    for file in lists:
-        for line in read_lines(file):
-            first = line.split()[0]  # a line may name the mask too
-            with naming(file):
-                listed.append(finder.find(first if is_image(first) else line))
-    if not listed or not set(images).issuperset(listed):
-        raise ValueError(f"{lists[0]}: it must list some of the set's images, and no others")
-    return list(dict.fromkeys(listed))
 
 
 def _read_names(root: Path, given: Path) -> dict[int, str]:

@@ -157,4 +157,9 @@ class Split:
                 chosen, trains = self.choose(parts), self.wanted == "train"
                 kept = {f for f, name in names.items() if name in chosen or (trains and name not in parts)}
                 return [path for path in paths if os.path.dirname(path) in kept]  # noqa: PTH120
+        if source.is_dir():  # one of several parts may alone have annotations
+            own = {"".join(parts[len(source.absolute().parts) :][:1]) for parts in folders.values()}
+            beside = parts_among(entry.name for entry in visible_entries(source) if entry.is_dir())
+            if len(set(beside.values())) > 1 and own <= beside.keys():
+                self.choose(own)
         return list(paths)

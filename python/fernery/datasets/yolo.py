@@ -10,6 +10,7 @@ from typing import Any
 
 from fernery.datasets import shapes
 from fernery.datasets.box_list import BoxList
+from fernery.datasets.lists import lists_among
 from fernery.datasets.pictures import PictureFinder
 from fernery.datasets.splits import Split, part_of
 from fernery.errors import naming
@@ -31,23 +32,16 @@ def layout_of(folder: Path) -> str | None:
     """It is "set" for a set's root, "beside" if the folder's own images have labels, and otherwise None."""
     finder, images = PathFinder(), find_entry(folder, "images")
     if (images and images.is_dir() and find_entry(folder, "labels") and is_folder(images)) or (
-        len(_lists(folder)) > 1 and is_folder(folder)
+        len(lists_among(visible_entries(folder))) > 1 and is_folder(folder)
     ):
         return "set"
     labelled = any(_label_file(entry, finder) for entry in visible_entries(folder) if is_image(entry))
     return "beside" if labelled else None
 
 
-def _lists(folder: Path) -> list[Path]:
-    """Such as train.txt, unless that holds the labels of a train.jpg."""
-    entries = [entry for entry in visible_entries(folder) if part_of(entry.stem)]
-    pictures = {entry.stem for entry in entries if is_image(entry)}
-    return [entry for entry in entries if entry.suffix.lower() == ".txt" and entry.stem not in pictures]
-
-
 def read_folder(folder: Path, listed: BoxList, split: Split) -> None:
     """The images of a split, where folders or lists such as train.txt give any, and otherwise all."""
-    place, lists = find_entry(folder, "images") or folder, _lists(folder)
+    place, lists = find_entry(folder, "images") or folder, lists_among(visible_entries(folder))
     with naming(folder):
         parts = split.folders(place) or (split.files(lists) if len(lists) > 1 else [place])
         images = _images(parts)

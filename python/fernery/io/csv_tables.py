@@ -44,6 +44,7 @@ _ALIASES: Mapping[str, Sequence[str]] = {
     "x1": ("xmax",),
     "y1": ("ymax",),
 }
+_WORDS = re.compile(r"[^\d./\\]+")  # unlike a file's name or number
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _DECIMAL = re.compile(r"[+-]?\d*([.,])\d+")
@@ -114,27 +115,37 @@ class Row:
 
 
 def read_table(
-    path: str | os.PathLike[str], required: Sequence[str], optional: Sequence[str] = ()
+    path: str | os.PathLike[str],
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    *,
+    by_place: bool = False,
 ) -> list[Row]:
     """The rows under the header that names the required columns, in any order and letter case.
 
     Commas, semicolons, tabs or bars may separate cells. Titles above the header, repeats of the header, blank
-    rows, other columns and spaces around cells are passed over.
+    rows, other columns and spaces around cells are passed over. `by_place` takes a header of just as many
+    words as there are required columns, and gives those that it does not name the places that are left.
     """
     text = read_text(path)
     with naming(path):
         try:
-            return _parse(Path(path), text, required, optional)
+            return _parse(Path(path), text, required, optional, by_place)
         except csv.Error as error:
             raise ValueError(f"it is not a valid CSV file: {error}") from None
 
 
-def _parse(file: Path, text: str, required: Sequence[str], optional: Sequence[str]) -> list[Row]:
+def _parse(
+    file: Path, text: str, required: Sequence[str], optional: Sequence[str], by_place: bool
+) -> list[Row]:
     for separator in _SEPARATORS:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         filled = (cells for cells in ([cell.strip() for cell in row] for row in reader) if any(cells))
-        for _, header in zip(range(_HEADER_WITHIN), filled, strict=False):
+        for _, header in zip(range(1 if by_place else _HEADER_WITHIN), filled, strict=False):
             columns = _find_columns(header, [*required, *optional])
+            if by_place and len(header) == len(required) and all(map(_WORDS.fullmatch, header)):
+                places = (at for at in range(len(header)) if at not in columns.values())
+                columns |= {name: next(places) for name in required if name not in columns}
             if all(name in columns for name in required):
                 rows = [
                     _row(file, reader.line_num, cells, header, columns, separator)
