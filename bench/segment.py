@@ -1,17 +1,26 @@
 """Segmenter beside scikit-image's trainable segmentation, on one thread.
 
-python bench/segment.py [msrc] [isbi] [large] [best] [paper]     (the first three by default)
+python bench/segment.py [msrc] [isbi] [stack] [light] [cracks] [large] [parts] [best] [paper]
+
+The first six are the default.
 """
 
 import harness  # isort: skip
 
 import sys
+import time
+from contextlib import contextmanager
+from functools import partial
+from unittest.mock import patch
 
+import cv2
 import numpy as np
+import tifffile
 
 import fernery
 from fernery.datasets.segmentation import read_segmentation_folder
 from fernery.evaluation.segmentation import segmentation_scores
+from fernery.training.pixels import refinement
 
 VOID = 255
 PEER_TIMED_IMAGES = 32  # the peer is scored on all the test images only when "full" is given
@@ -42,11 +51,15 @@ def fit_peer(images, masks, per_image):
     return lambda batch: [forest.predict(table(image)).reshape(image.shape[:2]) for image in batch]
 
 
+def unpainted_as_void(strokes):
+    return [np.where(painted, painted, VOID) for painted in strokes]
+
+
 def measure(name, fit, test, repeat=1, scored=True):
     """A table's row. `fit` returns a function from images to label maps."""
-    predict, fit_seconds = harness.timed(fit, repeat)
+    predict, fit_seconds = harness.timed(fit, repeat, time.process_time)
     images, masks = test if scored else (part[:: len(part) // PEER_TIMED_IMAGES] for part in test)
-    labels, seconds = harness.timed(lambda: predict(images), repeat)
+    labels, seconds = harness.timed(lambda: predict(images), repeat, time.process_time)
     scores = segmentation_scores(masks, labels, void=VOID)
     shares = (scores.accuracy, scores.mean_class_accuracy, scores.mean_iou)
     return [
@@ -80,10 +93,130 @@ def msrc():
 def isbi():
     (images, strokes), test = load("isbi/train", strokes=True), load("isbi/test")
     own = measure("fernery", ours(images, {"strokes": strokes}), test, repeat=3)
-    peer = measure(
-        "scikit-image", lambda: fit_peer(images, [np.where(s, s, VOID) for s in strokes], None), test
-    )
+    peer = measure("scikit-image", lambda: fit_peer(images, unpainted_as_void(strokes), None), test)
     compare("ISBI from strokes", own, peer)
+
+
+def scribbles(truth, seed):
+    """Four wandering lines for each class, 3 pixels wide and up to 60 long."""
+    rng, strokes = np.random.default_rng(seed), np.zeros_like(truth)
+    for value in np.setdiff1d(truth, [VOID]):
+        inside, ink = truth == value, np.zeros(truth.shape, np.uint8)
+        for place in rng.permutation(np.argwhere(inside))[:4].astype(float):
+            heading = rng.uniform(0, 2 * np.pi)
+            for _ in range(60):
+                ink[tuple(place.astype(int))] = 1
+                headings = heading + rng.normal(0, 0.2) + np.array([0, 0.5, -0.5, 1, -1, 1.5, -1.5])
+                for angle, ahead in zip(
+                    headings, place + np.c_[np.sin(headings), np.cos(headings)], strict=True
+                ):
+                    if ahead.min() >= 0 and (ahead < truth.shape).all() and inside[tuple(ahead.astype(int))]:
+                        place, heading = ahead, angle
+                        break
+        strokes[inside & (cv2.dilate(ink, np.ones((3, 3), np.uint8)) > 0)] = value
+    return strokes
+
+
+def painted_stack(seed):
+    """(three slices, their strokes), (four others, their classes)."""
+    volume, classes = (tifffile.imread(harness.data(f"vnc/{name}.tif")) for name in ("volume", "classes"))
+    painted = [2, 5, 8]
+    strokes = [scribbles(classes[z], [seed, z]) for z in painted]
+    return (list(volume[painted]), strokes), (list(volume[12:19:2]), list(classes[12:19:2]))
+
+
+def stack():
+    own, peer = [], []
+    for (images, strokes), test in map(painted_stack, range(3)):
+        own.append(measure("", ours(images, {"strokes": strokes}), test, repeat=2)[1:])
+        peer.append(measure("", partial(fit_peer, images, unpainted_as_void(strokes), None), test)[1:])
+    means = np.mean(own, axis=0), np.median(peer, axis=0)
+    means[1][:3] = np.mean(peer, axis=0)[:3]  # the median leaves the peer's imports out of its time
+    compare(
+        "Four classes of a stack from strokes, over three seeds",
+        ["fernery", *means[0]],
+        ["scikit-image", *means[1]],
+    )
+
+
+def light():
+    def read(part):
+        paths = sorted(harness.data(f"nuclei/{part}/images").iterdir())
+        objects = [fernery.read_image(path.parents[1] / "objects" / path.name, raw=True) for path in paths]
+        return list(map(fernery.read_image, paths)), [np.uint8(numbers > 0) for numbers in objects]
+
+    (images, masks), (test, truth), rows = read("train"), read("test"), []
+    changes = [test, [image // 2 for image in test], [np.minimum(image, 235) + 20 for image in test]]
+    for first in (0, 6, 12):
+        model = fernery.Segmenter(n_jobs=1).fit(images[first : first + 6], masks[first : first + 6])
+        rows.append([f"{first} to {first + 5}", *(100 * model.score(changed, truth) for changed in changes)])
+    harness.print_table(
+        "Mean IoU of nuclei", ["training images", "unchanged", "half the gain", "20 levels brighter"], rows
+    )
+
+
+def commutators():
+    """The test images and their masks, dealt in turn to training and testing."""
+    root = harness.data("inspection/commutator")
+    good, bad = (
+        [cv2.imread(str(p), 0) for p in sorted((root / "test" / part).iterdir())]
+        for part in ("good", "defect")
+    )
+    masks = [np.zeros_like(image) for image in good]
+    masks += [np.uint8(cv2.imread(str(p), 0) > 0) for p in sorted((root / "ground_truth/defect").iterdir())]
+    return [((good + bad)[first::2], masks[first::2]) for first in (0, 1)]
+
+
+def cracks():
+    train, (images, masks) = commutators()
+    found = fernery.Segmenter(n_jobs=1).fit(*train).predict(images)
+    pairs = list(zip(found, masks, strict=True))
+    marked = [labels.any() for labels, mask in pairs if not mask.any()]
+    touched = [(labels & mask).any() for labels, mask in pairs if mask.any()]
+    row = [
+        100 * segmentation_scores(masks, found).iou[1],
+        *(f"{sum(each)} of {len(each)}" for each in (marked, touched)),
+    ]
+    harness.print_table(
+        "Cracks from masks", ["the crack's IoU", "good parts marked", "cracks touched"], [row]
+    )
+
+
+def parts():
+    """Mean IoU when every stage has only its forest or only its networks, the other's power being 0."""
+    sets = {
+        "ISBI, strokes": (*load("isbi/train", strokes=True), "strokes", load("isbi/test")),
+        "stack, strokes": (*painted_stack(0)[0], "strokes", painted_stack(0)[1]),
+        "cracks, masks": (*commutators()[0], "masks", commutators()[1]),
+        "MSRC, masks": (*load("msrc/train"), "masks", load("msrc/test")),
+    }
+    rows = []
+    for name, (images, labels, kind, test) in sets.items():
+        fit = ours(images, {kind: labels})
+        rows.append([name, measure("", fit, test)[3]])
+        for silent in (1, 0):
+            with silenced(silent):
+                rows[-1].append(measure("", fit, test)[3])
+    harness.print_table(
+        "What each learner adds", ["mean IoU", "both", "forest alone", "networks alone"], rows
+    )
+
+
+@contextmanager
+def silenced(kind):
+    """Training finds one kind of evidence blank, so the rest is fitted without it, and its power is 0."""
+    fit, store = refinement.fit_fusion, refinement._archive
+
+    def without(evidence, **more):
+        return fit(evidence * (np.arange(len(evidence)) != kind)[:, None, None], **more)
+
+    def zeroed(*arguments):
+        archive = store(*arguments)
+        archive["weights"] = archive["weights"] * (np.arange(6) != kind)
+        return archive
+
+    with patch.object(refinement, "fit_fusion", without), patch.object(refinement, "_archive", zeroed):
+        yield
 
 
 def best():
@@ -121,5 +254,6 @@ def large():
 
 
 if __name__ == "__main__":
-    for part in [name for name in sys.argv[1:] if name != "full"] or ["msrc", "isbi", "large"]:
-        {"msrc": msrc, "isbi": isbi, "large": large, "best": best, "paper": paper}[part]()
+    every = {part.__name__: part for part in (msrc, isbi, stack, light, cracks, large, parts, best, paper)}
+    for name in [name for name in sys.argv[1:] if name != "full"] or list(every)[:6]:
+        every[name]()

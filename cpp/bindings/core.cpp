@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "convert.hpp"
+#include "core/metering.hpp"
 #include "fernery/core/resample.hpp"
 #include "fernery/core/simd.hpp"
 #include "fernery/core/threads.hpp"
@@ -113,6 +114,13 @@ py::list to_arrays(const Planes& planes) {
 }
 
 void bind_images(py::module_& module) {
+  module.def(
+      "usual_extent",
+      [](const ImageView& image) {
+        const PixelRange::Extent extent = usual_extent(image);
+        return std::pair(extent.low, extent.high);
+      },
+      ReleaseGil());
   py::class_<PixelRange>(module, "PixelRange")
       .def(py::init<>())
       .def("include", py::overload_cast<const ImageView&>(&PixelRange::include), ReleaseGil())

@@ -1,7 +1,9 @@
 // The parts of the segmenter that its training recipes drive.
 #include "convert.hpp"
 #include "tasks/segment/cascade.hpp"
+#include "tasks/segment/channel_scales.hpp"
 #include "tasks/segment/patch_forest.hpp"
+#include "tasks/segment/specks.hpp"
 
 using namespace fernery;
 using namespace fernery::bindings;
@@ -90,6 +92,42 @@ py::array cut_patches(const ImageView& image, const Array<float>& scalings, int 
   return to_array(without_gil(cut), {scalings.shape(0) * size * size, pixels.shape(0)});
 }
 
+py::array channel_scalings(const Archive& archive, const ImageView& image) {
+  const ChannelScales scales(archive);
+  const std::vector<Scaling> scalings = without_gil([&] { return scales.of(image); });
+  return Array<float>({scales.channels(), 2}, &scalings[0].gain);
+}
+
+py::array exposures(const ImageView& image, const Array<float>& scalings, bool together) {
+  const Span<const Scaling> rows = rows_of<Scaling>(scalings);
+  require(!rows.empty(), "each channel needs a scaling");
+  const std::vector<Exposure> found = without_gil([&] { return measure_exposure(image, rows, together); });
+  return Array<float>({static_cast<int>(found.size()), 4}, &found[0].low);
+}
+
+py::array normalising(const Archive& archive, const Array<float>& exposures) {
+  const Span<const Exposure> rows = rows_of<Exposure>(exposures);
+  const int channels = static_cast<int>(rows.size());
+  require(channels > 0, "each channel needs an exposure");
+  const Normaliser normaliser(archive, channels);
+  std::vector<Scaling> scalings(channels);
+  for (int c = 0; c < channels; ++c) scalings[c] = normaliser.scaling(c, rows[c]);
+  return Array<float>({channels, 2}, &scalings[0].gain);
+}
+
+py::array scale_to_bytes(const ImageView& image, const Array<float>& scalings) {
+  return to_array(without_gil([&] { return scaled_bytes(image, rows_of<Scaling>(scalings)); }),
+                  {image.height, image.width, scalings.shape(0)});
+}
+
+py::array speck_areas_of(const Lattice& lattice) {
+  const Plane<int32_t> areas =
+      without_gil([&] { return speck_areas(lattice.likeliest(), lattice.step_log2); });
+  return py::array_t<int32_t>({ptrdiff_t{areas.height()}, ptrdiff_t{areas.width()}},
+                              {areas.stride() * ptrdiff_t{sizeof(int32_t)}, ptrdiff_t{sizeof(int32_t)}},
+                              areas.row(0));
+}
+
 Scene make_scene(const ImageView& image, const Corners& region, const Array<float>& scalings) {
   return without_gil([&] { return Scene(image, region_of(region), rows_of<Scaling>(scalings), {1}); });
 }
@@ -163,6 +201,12 @@ FERNERY_BIND(segment_training) {
   module.attr("PLACE_PLANES") = kPlacePlanes;
   module.attr("MAX_SMOOTHING_PASSES") = kMaxSmoothingPasses;
   module.attr("POSTERIOR_FLOOR") = kPosteriorFloor;
+  module.attr("WORD_LEVEL") = TextureWords::kLevel;
+  module.attr("NO_SPECK") = kNoSpeck;
+  module.def("channel_scalings", &channel_scalings);
+  module.def("exposures", &exposures);
+  module.def("normalising", &normalising);
+  module.def("scale_to_bytes", &scale_to_bytes);
   module.def("planes", &FilterPyramid::planes);
   module.def("value_planes", &FilterPyramid::value_planes);
   module.def("cut_patches", &cut_patches);
@@ -171,6 +215,7 @@ FERNERY_BIND(segment_training) {
   module.def("grow_forest", &grow_forest);
   bind_settings(module);
 
+  py::class_<TextureWords>(module, "TextureWords").def(py::init<const Archive&, int>());
   py::class_<Stage>(module, "Stage")
       .def(py::init<const Archive&>())
       .def("archive", &Stage::archive)
@@ -178,10 +223,17 @@ FERNERY_BIND(segment_training) {
                       [](const Archive& archive) { return Stage(archive); }));
   py::class_<Lattice>(module, "Lattice")
       .def(py::init(&make_lattice), "step_log2"_a, "posteriors"_a, "logits"_a = py::none())
+      .def("weigh", [](Lattice& self, const Array<float>& weights) { self.weigh(span_of(weights), {1}); })
+      .def("speck_areas", &speck_areas_of)
+      .def_readonly("step_log2", &Lattice::step_log2)
       .def("posteriors", [](const Lattice& self) { return array_of(self.posteriors); })
       .def("logits", [](const Lattice& self) { return array_of(self.logits); });
   py::class_<Scene>(module, "Scene")
       .def(py::init(&make_scene))
+      .def("copy", [](const Scene& self) { return self; })
+      .def(
+          "add_words", [](Scene& self, const TextureWords& words) { self.add_words(words, {1}); },
+          ReleaseGil())
       .def("respond", &respond)
       .def("classify", &classify, "stage"_a, "step_log2"_a, "folds"_a, "wanted"_a = py::none())
       .def("smooth", &smooth_lattice, ReleaseGil())

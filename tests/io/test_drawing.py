@@ -6,6 +6,14 @@ from fernery.io.drawing import draw_boxes, to_display
 BLACK = np.zeros((80, 160), np.uint8)
 
 
+@pytest.mark.parametrize(("dtype", "odd"), [(np.uint16, 65535), (np.float32, -9999)])
+def test_an_odd_pixel_does_not_dim_the_rest(dtype, odd):
+    image = np.random.default_rng(0).integers(100, 900, (20, 30)).astype(dtype)
+    clean = to_display(image)
+    image[0, 0] = odd
+    assert np.array_equal(to_display(image)[1:], clean[1:])
+
+
 def test_a_box_is_drawn_on_a_copy_and_left_hollow():
     drawn = draw_boxes(BLACK, [[20, 30, 60, 70]], colours=[(255, 0, 0)])
     assert drawn[30, 40].tolist() == drawn[50, 20].tolist() == [255, 0, 0]

@@ -1,4 +1,5 @@
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -62,6 +63,55 @@ def test_predict_writes_masks_overlays_and_stacks_and_outlasts_a_bad_file(cli, f
     rows = list(csv.DictReader(done.out.splitlines()))
     assert (len(rows), int(rows[0]["<b>red</b>"])) == (5, (labels == 1).sum())
     assert Image.open(out / "b-overlay.png").mode == "P"  # a mask, which b.png's overlay must not replace
+
+
+def test_train_says_what_to_expect_and_when_it_learned_nothing(cli, folder, tmp_path):
+    model = tmp_path / "a.fern"
+    done = cli("train", "segment", folder, "-o", model, "--no-normalise")
+    pixels = (scene(0)[1][2:] == 1).sum()
+    assert re.search(rf"class 1 .* {pixels} labelled pixels", done.out)
+    assert "absolute levels" in done.out
+    assert "learned nothing" not in done.err
+    rng = np.random.default_rng(0)
+    for path in (folder / "masks").iterdir():
+        Image.fromarray(rng.integers(2, size=(256, 256), dtype=np.uint8)).save(path, "PNG")
+        Image.fromarray(rng.integers(256, size=(256, 256), dtype=np.uint8)).save(
+            folder / f"images/{path.name[0]}.png"
+        )
+    done = cli("train", "segment", folder, "-o", model)
+    assert "learned nothing" in done.err
+    assert "held-out IoU" in done.out
+
+
+def test_predict_takes_class_weights_a_style_and_writes_uncertainty(cli, folder, tmp_path):
+    path, image, out = tmp_path / "a.fern", folder / "images/a.png", tmp_path / "out"
+    cli("train", "segment", folder, "-o", path, "--class-weight", "blue=0.5")
+    cli(
+        "predict",
+        path,
+        image,
+        "-o",
+        out,
+        "--draw",
+        out,
+        "--style",
+        "outline",
+        "--uncertainty",
+        "--class-weight",
+        "1=40",
+    )
+    model = fernery.load(path)
+    (before,) = model.predict([image])
+    model.set_params(class_weight={1: 40, 2: 0.5})
+    assert (before == 1).sum() < (np.array(Image.open(out / "a.png")) == 1).sum()
+    assert np.array_equal(tifffile.imread(out / "a-uncertainty.tif"), model.uncertainty([image])[0])
+    assert np.array_equal(
+        fernery.read_image(out / "a-overlay.png"), model.overlay([image], style="outline")[0]
+    )
+    for wrong, named in (("green=2", "green"), ("2", "CLASS=FACTOR"), ("2=-1", "from 0")):
+        done = cli("evaluate", path, folder, "--class-weight", wrong)
+        assert done.status != 0
+        assert named in done.err
 
 
 def test_images_and_masks_must_pair_up(cli, folder, tmp_path):

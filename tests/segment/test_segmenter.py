@@ -7,6 +7,7 @@ from PIL import Image
 
 import fernery
 from conformance.subjects.segment import scene
+from fernery import _core
 from fernery._core import Execution
 from fernery.segment.demo import draw_tissue, paint_strokes
 from fernery.segment.paper.recipe import augment
@@ -93,10 +94,13 @@ def test_the_prior_is_used_only_where_it_tells_and_never_with_strokes():
     ids=str,
 )
 def test_tiles_give_exactly_the_untiled_result(settings):
-    model = fernery.Segmenter(n_trees=4, max_examples=3000, **settings).fit(*scenes(range(8)))._model
+    model = fernery.Segmenter(n_trees=4, max_examples=3000, **settings).fit(*scenes(range(8)))
+    archive = model.to_archive()
+    archive["smallest"], archive["classes/weights"] = np.int32([40, 900, 300]), np.float32([1, 3, 0.5])
+    model = _core.segmenter.Segmenter(archive)
     wide = np.hstack([scene(seed)[0] for seed in range(22)])[:, :-7]
     for image in (wide, wide.transpose(1, 0, 2)):
-        for method in (model.predict, model.predict_proba):
+        for method in (model.predict, model.predict_proba, model.uncertainty):
             assert np.array_equal(method(image, Execution(2), tile=416), method(image, Execution(1)))
 
 
@@ -135,7 +139,17 @@ def test_augmentation_moves_the_examples_with_the_image():
 
 @pytest.mark.parametrize(
     "settings",
-    [{"step": 3}, {"n_trees": 1}, {"stages": 2.5}, {"patch_size": 9}, {"prior": True}, {"void": "white"}],
+    [
+        {"step": 3},
+        {"n_trees": 1},
+        {"stages": 2.5},
+        {"patch_size": 9},
+        {"prior": True},
+        {"void": "white"},
+        {"normalise": "yes"},
+        {"class_weight": {7: 2}},
+        {"class_weight": [1, 2]},
+    ],
     ids=str,
 )
 def test_a_bad_setting_is_named(settings):
@@ -143,7 +157,7 @@ def test_a_bad_setting_is_named(settings):
         fernery.Segmenter(**settings).fit(*scenes([0]))
 
 
-@pytest.mark.parametrize("name", ["segmenter", "segmenter_paper"])
+@pytest.mark.parametrize("name", ["segmenter", "segmenter_paper", "segmenter_words"])
 def test_a_stored_model_gives_its_recorded_answers(name):
     (labels,) = fernery.load(FIXTURES / f"{name}.fern").predict([scene(100)[0]])
     assert (labels == np.array(Image.open(FIXTURES / f"{name}.png"))).mean() > 0.99
@@ -162,13 +176,31 @@ def test_membranes_from_strokes(data):
         fernery.datasets.read_segmentation_folder(data / "isbi" / p, strokes=p == "train")
         for p in ("train", "test")
     )
-    assert fernery.Segmenter().fit(train.images, strokes=train.masks).score(test.images, test.masks) > 0.72
+    assert fernery.Segmenter().fit(train.images, strokes=train.masks).score(test.images, test.masks) > 0.745
 
 
 def test_classes_close_in_brightness_stay_apart():
     masks = np.random.default_rng(0).integers(3, size=(2, 6, 6)).repeat(24, 1).repeat(24, 2)
     images = noisy(np.array([40, 190, 202])[masks], 0, 2)
     assert fernery.Segmenter(n_trees=6).fit(images[:1], masks[:1]).score(images[1:], masks[1:]) > 0.95
+
+
+def test_tiles_give_the_untiled_result_with_words():
+    images, masks = scenes(range(2))
+    model = fernery.Segmenter(n_trees=4, max_examples=3000).fit(images, strokes=[mask + 1 for mask in masks])
+    native, wide = _core.segmenter.Segmenter(model.to_archive()), np.hstack(scenes(range(14))[0])[:, :-7]
+    assert np.array_equal(native.predict_proba(wide, Execution(2), tile=288), model.predict_proba([wide])[0])
+
+
+def test_strokes_tell_classes_that_differ_only_in_direction():
+    def stripes(seed):
+        truth = np.random.default_rng(seed).permutation([1, 2] * 3).reshape(2, 3).repeat(64, 0).repeat(64, 1)
+        y, x = np.indices(truth.shape)
+        return noisy(120 + 40 * np.sin(np.where(truth == 1, x, y)), seed), truth
+
+    image, truth = stripes(0)
+    strokes = truth * (np.indices(truth.shape).sum(axis=0) % 64 < 3)
+    assert fernery.Segmenter().fit([image], strokes=[strokes]).score(*zip(stripes(1), strict=True)) > 0.88
 
 
 def test_a_hot_float_pixel_outside_the_strokes_is_harmless():

@@ -6,7 +6,14 @@ from scipy import ndimage, special
 
 from fernery import _core
 from fernery._core import segment_training as native
-from fernery.training.pixels.box_tests import IMAGE, draw_tests, image_planes
+from fernery.training.pixels.box_tests import (
+    IMAGE,
+    WORDS,
+    centred_tests,
+    draw_tests,
+    image_planes,
+    word_inputs,
+)
 from fernery.training.pixels.fusion import fit_fusion
 from fernery.training.pixels.networks import fit_networks
 
@@ -135,10 +142,81 @@ def test_smoothing_and_interpolation_stop_at_edges():
     np.testing.assert_allclose(lattice.posteriors()[1, 5, 16:20], [0, 1 / 3, 2 / 3, 1], atol=1e-3)
 
 
+def test_fusion_gives_contrary_evidence_no_weight():
+    rng = np.random.default_rng(0)
+    evidence = rng.normal(size=(3, 2, 4000)).astype(np.float32)
+    classes = (evidence[1] - evidence[0] - evidence[2] + rng.gumbel(size=(2, 4000))).argmax(axis=0)
+    weights = fit_fusion(evidence, classes, np.ones(4000, np.float32)).weights
+    assert weights[0] == weights[2] == 0
+    assert weights[1] > 0.4
+
+
+@pytest.mark.parametrize("step_log2", [0, 2])
+def test_specks_are_the_short_connected_regions(step_log2):
+    noise = ndimage.gaussian_filter(np.random.default_rng(step_log2).normal(size=(3, 61, 131)), (0, 1, 1))
+    noise[0, 30] = 9
+    labels, expected = noise.argmax(axis=0), np.zeros(noise.shape[1:], int)
+    for label in range(3):
+        regions, _ = ndimage.label(labels == label, np.ones((3, 3)))
+        for number, box in enumerate(ndimage.find_objects(regions), 1):
+            inside = regions == number
+            is_short = max(inside[box].shape) << step_log2 <= 96
+            expected[inside] = inside.sum() * 4**step_log2 if is_short else native.NO_SPECK
+    assert np.array_equal(native.Lattice(step_log2, noise).speck_areas(), expected)
+
+
+def test_words_follow_their_formula(image, simd_level):
+    scene, planes, rng = make_scene(image), word_inputs(1), np.random.default_rng(0)
+    scores = rng.normal(0, 0.004, (len(planes) + 1, 16))
+    scores[4:-1], scores[-1] = 0, -4096 * scores[0]
+    words = _core.Archive()
+    words["planes"], words["weights"] = np.int32(planes), scores.astype(np.float32)
+    scene.add_words(native.TextureWords(words, 1))
+
+    def cells(values):
+        """The next level's."""
+        padded = np.pad(values, [(0, 0), (1, 2), (1, 2)], "edge")
+        for axis in (1, 2):
+            padded = ndimage.correlate1d(padded, np.array([1, 3, 3, 1]) / 8, axis, origin=-1)
+        return padded[:, 1:-2:2, 1:-2:2]
+
+    # Level 1 holds the first scale's planes halved, which the tests of level 0 give exactly.
+    fine = scene.respond(centred_tests(IMAGE, 0, planes[:4]), PIXELS).reshape(4, HEIGHT, WIDTH)
+    logs = (
+        np.tensordot(scores[:4].T, np.floor(cells(fine.astype(float)) + 0.5), 1) + scores[-1, :, None, None]
+    )
+    pooled = cells(special.softmax(logs * np.log(2), axis=0))
+    for level in (2, 3):
+        places = (PIXELS.T[::-1] + 0.5) / 2**level - 0.5
+        expected = [
+            ndimage.map_coordinates(np.sqrt(word), places, order=1, mode="nearest") for word in pooled
+        ]
+        found = scene.respond(centred_tests(WORDS, level, range(16)), PIXELS) / 16383
+        np.testing.assert_allclose(found, expected, atol=0.01)
+        assert found.std(axis=1).max() > 0.05
+        pooled = cells(pooled)
+
+
+def test_a_quarter_turn_changes_no_word():
+    image = np.uint8(128 + 150 * ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(64, 64)), 1.5))
+    planes, words, pixels = word_inputs(1), _core.Archive(), np.argwhere(np.ones((64, 64)))[:, ::-1]
+    scores = np.random.default_rng(1).normal(0, 0.002, (len(planes) + 1, 8))
+    scores[-1] = -4096 * (scores[0] + scores[4])
+    words["planes"], words["weights"] = np.int32(planes), scores.astype(np.float32)
+    maps = []
+    for turns in (0, 1):
+        scene = native.Scene(np.rot90(image, turns), (0, 0, 64, 64), [[1, 0]])
+        scene.add_words(native.TextureWords(words, 1))
+        found = scene.respond(centred_tests(WORDS, 2, range(8)), pixels).reshape(8, 64, 64)
+        maps.append(np.rot90(found, -turns, (1, 2)) / 16383)
+    assert maps[0].std(axis=(1, 2)).max() > 0.05
+    np.testing.assert_allclose(*maps, atol=0.01)
+
+
 def test_fusion_recovers_the_weights_that_made_the_labels():
     rng = np.random.default_rng(0)
     evidence = rng.normal(size=(2, 4, 20000)).astype(np.float32)
-    scores = 1.5 * evidence[0, :3] - 0.7 * evidence[1, :3] + np.array([[0.5], [0], [-0.5]])
+    scores = 1.5 * evidence[0, :3] + 0.7 * evidence[1, :3] + np.array([[0.5], [0], [-0.5]])
     classes = (scores + rng.gumbel(size=scores.shape)).argmax(axis=0)
     fusion = fit_fusion(evidence, classes, np.ones(20000, np.float32))
-    np.testing.assert_allclose([*fusion.weights, *fusion.biases], [1.5, -0.7, 0.5, 0, -0.5, 0], atol=0.06)
+    np.testing.assert_allclose([*fusion.weights, *fusion.biases], [1.5, 0.7, 0.5, 0, -0.5, 0], atol=0.06)

@@ -1,13 +1,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import Archive, Execution
 
 MAX_STAGES: int
-
-def channel_scalings(archive: Archive, image: NDArray[Any], /) -> NDArray[np.float32]: ...
+MAX_CLASS_WEIGHT: float
 
 class Segmenter:
     def __init__(self, archive: Archive, /) -> None: ...
@@ -19,6 +18,10 @@ class Segmenter:
     def stages(self) -> int: ...
     @property
     def has_prior(self) -> bool: ...
+    def with_class_weights(self, weights: ArrayLike, /) -> Segmenter: ...
+    def uncertainty(
+        self, image: NDArray[Any], execution: Execution, tile: int = 0
+    ) -> NDArray[np.float32]: ...
     def predict(self, image: NDArray[Any], execution: Execution, tile: int = 0) -> NDArray[np.uint8]: ...
     def predict_proba(
         self, image: NDArray[Any], execution: Execution, tile: int = 0

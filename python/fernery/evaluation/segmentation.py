@@ -18,7 +18,7 @@ class SegmentationScores:
     """Scores from 0 to 1. The means are over the classes that the true maps hold."""
 
     classes: NDArray[np.int64]
-    confusion: NDArray[np.int64]
+    confusion: NDArray[Any]
     """Pixels, with a row for each true class and a column for each predicted one."""
     image_accuracy: NDArray[np.float64]
     """Of each image; NaN for one with no labelled pixel."""
@@ -50,7 +50,7 @@ class SegmentationScores:
         return float(np.nanmean(self.iou))
 
     def _hits_over(self, totals: NDArray[np.int64]) -> NDArray[np.float64]:
-        return np.where(self.confusion.any(axis=1), self.confusion.diagonal() / totals.clip(1), np.nan)
+        return np.where(self.confusion.any(axis=1), self.confusion.diagonal() / np.where(totals, totals, 1), np.nan)
 
     @classmethod
     def from_overlaps(cls, overlaps: Sequence[Overlaps], void: Collection[int]) -> Self:

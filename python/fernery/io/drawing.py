@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from fernery._core import usual_extent
 from fernery.io.images import ImageLike, read_image
 
 Colour = tuple[int, int, int]
 
 # Matplotlib's DejaVu covers Latin, Greek and Cyrillic; these system fonts, where present, cover far more.
 _WIDE_FONTS = ("NotoSansCJK-Regular.ttc", "wqy-microhei.ttc", "Arial Unicode.ttf", "msyh.ttc")
+_LONGEST_NAME = 32
 _NO_SUCH_CHARACTER = "\U0010ffff"
 
 
@@ -27,13 +29,16 @@ def class_colour(index: int) -> Colour:
 
 
 def to_display(image: ImageLike) -> NDArray[np.uint8]:
-    """Any image as new H×W×3 bytes, only for looking at: deep data is stretched to its own extremes."""
+    """Any image as new H×W×3 bytes, only for looking at: deep data is stretched to its own extremes.
+
+    Hot pixels and marks for missing data do not count among those.
+    """
     pixels = np.atleast_3d(read_image(image))
     shown = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, -1, 0]]
     if shown.dtype != np.uint8:
         values = np.nan_to_num(shown.astype(np.float32), copy=False, posinf=0, neginf=0)
-        values -= values.min()
-        shown = np.rint(values * (255 / (values.max() or 1)))
+        low, high = usual_extent(values)
+        shown = np.rint((values.clip(low, high) - low) * (255 / (high - low or 1)))
     return np.array(shown, np.uint8, order="C")
 
 
@@ -64,6 +69,24 @@ def draw_outlines(
         if labels is not None and labels[index]:
             _draw_label(pen, picture.width, points[0], str(labels[index]), colour, max(11, round(side / 55)))
     return np.array(picture)
+
+
+def draw_legend(picture: NDArray[np.uint8], entries: Sequence[tuple[str, Colour]]) -> None:
+    """Writes each name on its colour in the upper left corner of RGB bytes, unless it would hide much."""
+    size = max(10, round(max(picture.shape) / 55))
+    spelt = [_font_and_text(" ".join(name.split())[:_LONGEST_NAME], size) for name, _ in entries]
+    line = round(1.3 * size)
+    width = round(max((font.getlength(text) for font, text in spelt), default=0)) + size
+    height, (rows, columns) = line * len(entries), picture.shape[:2]
+    if not entries or width > columns or height > rows or 8 * width * height > rows * columns:
+        return
+    legend = Image.new("RGB", (width, height))
+    pen = ImageDraw.Draw(legend)
+    for row, ((font, text), (_, colour)) in enumerate(zip(spelt, entries, strict=True)):
+        pen.rectangle((0, row * line, width, (row + 1) * line), colour)
+        ink = "black" if np.dot(colour, (0.3, 0.6, 0.1)) > 110 else "white"
+        pen.text((size / 2, (row + 0.5) * line), text, ink, font, anchor="lm")
+    picture[:height, :width] = np.asarray(legend)
 
 
 def _draw_label(

@@ -15,11 +15,20 @@ from fernery.commands.terminal import note
 from fernery.datasets.segmentation import SegmentationSet, read_segmentation_folder
 from fernery.io.images import Pixels
 from fernery.segment import Segmenter
-from fernery.segment.outputs import draw_overlay, file_type, write_png
+from fernery.segment.outputs import file_type, write_png
+from fernery.segment.settings import class_factors
 
 _DEFAULT_FOLDER = Path("predicted")
 
 Strokes = Annotated[bool, typer.Option("--strokes", help="0 in a mask is unpainted.")]
+ClassWeights = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--class-weight",
+        metavar="CLASS=FACTOR",
+        help="Above 1 a class grows, and below 1 it shrinks. May be repeated.",
+    ),
+]
 
 
 def train(
@@ -33,13 +42,65 @@ def train(
         str | None,
         typer.Option(metavar="VALUE", help="What marks unlabelled pixels: auto, none, a number or R,G,B."),
     ] = None,
+    normalise: Annotated[
+        bool | None,
+        typer.Option(
+            "--normalise/--no-normalise",
+            help="Ignore each image's gain and offset. By default held-out pixels decide.",
+        ),
+    ] = None,
+    class_weight: ClassWeights = None,
 ) -> None:
     """Learn to label every pixel, from masks or a few strokes."""
-    model = job.configure(Segmenter, void=_parse_void(void))
+    model = job.configure(
+        Segmenter, void=_parse_void(void), normalise=normalise, class_weight=_parse_weights(class_weight)
+    )
     found = job.read(read_segmentation_folder, data, strokes=strokes)
     model.fit(found.images, **_labels(found), names=found.names)
     note(f"In the masks, {model.mask_classes_.ignoring()}.")
-    job.finish(model, {"images": len(found.images), "classes": describe(model)["classes"]})
+    if model.learned_ is False:
+        note(
+            "The model learned nothing: held-out pixels were labelled about as well as by chance. "
+            "Check that each mask belongs to its image, and that the classes differ in their look."
+        )
+    elif found.is_strokes and model.learned_:
+        note("Strokes seldom touch an outline, so expect a lower IoU on whole images.")
+    described = describe(model)
+    facts = {name: described[name] for name in ("classes", "brightness")}
+    job.finish(model, {"images": len(found.images), **facts, **_expectations(model)})
+
+
+def _expectations(model: Segmenter) -> dict[str, object]:
+    """A line for each class, unless the model has no record of its training."""
+    classes, facts = model.mask_classes_, {}
+    for key, pixels, iou in zip(
+        classes.keys.tolist(), model.labelled_pixels_, model.held_out_iou_, strict=True
+    ):
+        held_out = "none held out" if np.isnan(iou) else f"held-out IoU {iou:.1%}"
+        if pixels:
+            facts[f"class {classes.name(key, model.class_names_)}"] = (
+                f"{pixels:,} labelled pixels; {held_out}"
+            )
+    return dict(facts)
+
+
+def _parse_weights(given: list[str] | None) -> dict[str, float] | None:
+    weights = {}
+    for text in given or ():
+        name, _, factor = text.rpartition("=")
+        try:
+            weights[name] = float(factor if name else "")
+        except ValueError:
+            raise ValueError(f"--class-weight must be CLASS=FACTOR, such as 2=0.5, not {text!r}") from None
+    return weights or None
+
+
+def _reweigh(model: Segmenter, given: list[str] | None) -> None:
+    """Replaces the factors of the classes given, and keeps those that the model has for the others."""
+    if weights := _parse_weights(given):
+        kept = {key: factor for key, factor in (model.class_weight or {}).items() if key not in weights}
+        model.set_params(class_weight=kept | weights)
+        class_factors(model.class_weight, model.mask_classes_, model.class_names_)
 
 
 def _parse_void(text: str | None) -> int | tuple[int, ...] | str | None:
@@ -63,15 +124,26 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Also write each class's probability, as TIFF.")
     ] = False,
+    uncertainty: Annotated[
+        bool, typer.Option("--uncertainty", help="Also write where the model is unsure, as TIFF.")
+    ] = False,
+    style: Annotated[
+        str, typer.Option(metavar="NAME", help="How --draw shows classes: fill or outline.")
+    ] = "fill",
+    class_weight: ClassWeights = None,
 ) -> None:
     """Writes a mask for each file, and prints how many pixels of each picture each class has."""
+    _reweigh(model, class_weight)
+    painter = model.painter(style=style)
     folder, classes, names = batch.out_folder(_DEFAULT_FOLDER), model.mask_classes_, _column_names(model)
     png = partial(write_png, mask_classes=classes) if file_type(classes).itemsize <= 2 else None
     batch.add(Maps(folder, partial(_mask, model), "mask", write_png=png, rgb=classes.form == "colours"))
     if probabilities:
         shares = partial(_probabilities, model)
         batch.add(Maps(folder, shares, "probability map", "-probabilities", channel_names=names))
-    batch.draw(partial(draw_overlay, colours=model.colours_), "-overlay", ".png")
+    if uncertainty:
+        batch.add(Maps(folder, partial(_uncertainty, model), "uncertainty map", "-uncertainty"))
+    batch.draw(painter, "-overlay", ".png")
     with batch.table(["mask", *names]) as write:
         for picture, areas in batch.map(partial(_indices, model), partial(_areas, len(names))):
             write(picture, [batch.file_of(picture), *areas])
@@ -98,14 +170,21 @@ def _probabilities(model: Segmenter, pixels: Pixels, _: object) -> NDArray[np.fl
     return model.predict_proba([pixels])[0]
 
 
+def _uncertainty(model: Segmenter, pixels: Pixels, _: object) -> NDArray[np.float32]:
+    return model.uncertainty([pixels])[0]
+
+
 def _areas(classes: int, indices: NDArray[np.uint8]) -> list[int]:
     bands = np.array_split(indices, 1 + indices.size // 2**20)  # counting copies its input to 64 bits
     return list(np.sum([np.bincount(rows.ravel(), minlength=classes) for rows in bands], axis=0))
 
 
-def evaluate(model: Segmenter, job: Evaluation, *, strokes: Strokes = False) -> None:
+def evaluate(
+    model: Segmenter, job: Evaluation, *, strokes: Strokes = False, class_weight: ClassWeights = None
+) -> None:
     from fernery.segment.report import segmentation_sections
 
+    _reweigh(model, class_weight)
     found = job.read(read_segmentation_folder, strokes=strokes)
     scores = model.evaluate(found.images, **_labels(found))
     facts: dict[str, object] = {
@@ -127,7 +206,8 @@ def describe(model: Segmenter) -> dict[str, object]:
         "classes": f"{len(names)} ({', '.join(names)})",
         "masks": f"{mask_classes.form}; {mask_classes.ignoring()}",
         "channels": model.n_channels_,
+        "brightness": "gain and offset are ignored" if model.normalise_ else "absolute levels count",
         "stages": model.stages_,
         "step": model.step_,
         "image-level prior": "yes" if model.prior_ else "no",
-    }
+    } | _expectations(model)

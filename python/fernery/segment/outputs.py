@@ -1,4 +1,4 @@
-"""Label maps as files and as pictures."""
+"""Label maps as files."""
 
 import os
 from typing import Any
@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fernery.datasets.mask_classes import MaskClasses
-from fernery.io.drawing import to_display
-from fernery.io.images import ImageLike
 from fernery.io.outputs import replacing
 
 
@@ -30,11 +28,3 @@ def write_png(path: str | os.PathLike[str], labels: NDArray[Any], mask_classes: 
         picture.putpalette(palette.tobytes())
     with replacing(path) as draft:
         picture.save(draft, compress_level=3)
-
-
-def draw_overlay(image: ImageLike, indices: NDArray[Any], colours: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """The image half covered by each pixel's class colour. An index of -1 leaves a pixel as it is."""
-    shown = to_display(image)
-    for row, classes in zip(shown, indices, strict=True):
-        np.copyto(row, row // 2 + colours[classes] // 2, where=(classes >= 0)[:, None])
-    return shown

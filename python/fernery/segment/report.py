@@ -11,7 +11,6 @@ from fernery.evaluation.segmentation import SegmentationScores
 from fernery.io.drawing import to_display
 from fernery.reports.page import Section
 from fernery.segment import Segmenter
-from fernery.segment.outputs import draw_overlay
 
 _WORST_IMAGES = 8
 _PANEL = 400  # pixels on the longer side of a picture, at most
@@ -44,12 +43,14 @@ def segmentation_sections(
 
 def _worst_images(model: Segmenter, found: SegmentationSet, scores: SegmentationScores) -> Section:
     section = Section("Worst images")
-    swatches = [np.full((48, 96, 3), colour) for colour in model.colours_]
     names = [
         model.mask_classes_.name(key, found.names or model.class_names_)
         for key in model.mask_classes_.keys.tolist()
     ]
-    section.gallery(zip(swatches, names, strict=True), size=80)
+    coloured = [place for place in range(len(names)) if place != model.background_]
+    section.gallery(((np.full((48, 96, 3), model.colours_[c]), names[c]) for c in coloured), size=80)
+    if model.background_ is not None:
+        section.text(f"Class {names[model.background_]} is left clear.")
     pairs = pair_up(found.images, *((None, found.masks) if found.is_strokes else (found.masks, None)))
     for index in np.argsort(scores.image_accuracy, kind="stable")[:_WORST_IMAGES]:
         if not np.isnan(accuracy := scores.image_accuracy[index]):
@@ -63,6 +64,7 @@ def _panels(model: Segmenter, pair: Pair) -> Iterator[NDArray[np.uint8]]:
     survey = mask.survey(sparse=True)
     thinned = (slice(None, None, -(-max(pixels.shape[:2]) // _PANEL)),) * 2
     truth = model.mask_classes_.indices(survey)[np.searchsorted(survey.values, mask.pixels[thinned])]
+    paint = model.painter(legend=False)
     yield to_display(pixels[thinned])
-    yield draw_overlay(pixels[thinned], truth, model.colours_)
-    yield draw_overlay(pixels[thinned], model.class_indices([pixels])[0][thinned], model.colours_)
+    yield paint(pixels[thinned], truth)
+    yield paint(pixels[thinned], model.class_indices([pixels])[0][thinned])

@@ -41,7 +41,14 @@ class Segmenting(Subject):
         fernery.Segmenter(self.settings.get("preset", "default"), n_trees=1000).fit([image], [mask])
 
 
+class Painting(Segmenting):
+    def fit(self, model, inputs):
+        rows = np.arange(56)[:, None] % 9 == 0
+        return model.fit(inputs, strokes=[(scene(seed)[1] + 1) * rows for seed in range(self.count)])
+
+
 SUBJECTS = [
+    Painting("segmenter-strokes", 2, class_weight={2: 1.5}),
     Segmenting("segmenter", 8, stages=2, step=2, prior=True),
     Segmenting("segmenter-paper", 2, preset="paper", patch_size=7),
 ]

@@ -11,9 +11,11 @@ namespace fernery {
 /// Immutable, and safe to use from many threads. A large image runs in tiles, within about half a gigabyte.
 class Segmenter {
  public:
+  static constexpr float kMaxClassWeight = 1e6F;
+
   explicit Segmenter(const Archive& archive);
   static Segmenter load(const std::filesystem::path& path) { return load_model<Segmenter>(path); }
-  const Archive& archive() const;
+  const Archive& archive() const { return archive_; }
 
   /// Each class as the training masks wrote it: a value, a palette index, or a colour as 0xRRGGBB.
   Span<const int64_t> class_values() const;
@@ -27,6 +29,10 @@ class Segmenter {
   int stages() const;
   bool has_prior() const;
 
+  /// The same model, with each class's probability multiplied by a factor before all are brought back to a
+  /// sum of 1. They are in the order of class_values(), and replace any that the model had. It costs nothing.
+  Segmenter with_class_weights(Span<const float> weights) const;
+
   /// Each pixel's class, as a position in class_values().
   Plane<uint8_t> predict(const ImageView& image, const Execution& execution = {}) const;
   /// The same into height × width bytes. `tile` is the largest side of a tile, or 0 to choose it by memory;
@@ -35,10 +41,18 @@ class Segmenter {
   /// Writes height × width × classes() probabilities.
   void predict_proba(const ImageView& image, float* probabilities, const Execution& execution = {},
                      int tile = 0) const;
+  /// Writes height × width values from 0 to 1: one less the lead of the likeliest class over the next.
+  void uncertainty(const ImageView& image, float* values, const Execution& execution = {},
+                   int tile = 0) const;
 
  private:
   struct Parts;
+  void label(const ImageView& image, uint8_t* labels, ptrdiff_t stride, const Execution& execution,
+             int tile) const;
+
+  Archive archive_;
   std::shared_ptr<const Parts> parts_;
+  Span<const float> weights_;  // in the archive, or empty
 };
 
 }  // namespace fernery

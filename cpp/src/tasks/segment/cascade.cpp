@@ -11,15 +11,15 @@ std::vector<float> read_weights(const Archive& archive, const std::string& name,
   return {values.begin(), values.end()};
 }
 
-// Pixels from a node to the farthest that its tests of one pyramid depend on.
-int reach_of(const Stage& stage, Source pyramid) {
+// Pixels from a node to the farthest that its tests of the context, or else of the image, depend on.
+int reach_of(const Stage& stage, bool of_context) {
   int reach = 0;
   for (const BoxTest& test : stage.tests()) {
-    if (test.pyramid != pyramid) continue;
+    if ((test.pyramid == kContext) != of_context) continue;
     const int cells = std::max({std::abs(test.first.dx), std::abs(test.first.dy), std::abs(test.second.dx),
                                 std::abs(test.second.dy)});
     // Interpolation reads a cell and a half further, and pooling takes in up to one cell more.
-    const int pooled = pyramid == kImage ? FilterPyramid::margin(test.level) : 1 << test.level;
+    const int pooled = of_context ? 1 << test.level : FilterPyramid::margin(test.level);
     reach = std::max(reach, ((2 * cells + 3) << test.level) / 2 + pooled);
   }
   return reach;
@@ -50,7 +50,8 @@ void Refinement::apply(const Scene& scene, Lattice& lattice, const Lattice* earl
   lattice.fuse(fusion, scene.placement(), execution);
 }
 
-Cascade::Cascade(const Archive& archive, int channels, int classes, int step_log2) : step_log2_(step_log2) {
+Cascade::Cascade(const Archive& archive, int channels, int words, int classes, int step_log2)
+    : step_log2_(step_log2) {
   const int count = archive.scalar<int32_t>("stages", 1, kMaxStages), step = 1 << step_log2;
   for (int k = 0; k < count; ++k) {
     const std::string name = "stage" + std::to_string(k);
@@ -58,15 +59,16 @@ Cascade::Cascade(const Archive& archive, int channels, int classes, int step_log
     refinements_.emplace_back(archive.section(name), classes);
     require_intact(stage.classes() == classes, name, " has the wrong classes");
     for (const BoxTest& test : stage.tests())
-      require_intact(Scene::can_run(test, channels, k > 0 ? classes : 0, step_log2), name, " has a bad test");
+      require_intact(Scene::can_run(test, channels, words, k > 0 ? classes : 0, step_log2), name,
+                     " has a bad test");
   }
   margins_.resize(count + 1);
   for (int k = count - 1, needed = 0; k >= 0; --k) {
     // One node more for interpolation or for centring the context, and one for rounding to nodes.
     margins_[k] = needed + (refinements_[k].reach() + 2) * step;
-    needed = margins_[k] + reach_of(stages_[k], kContext);
+    needed = margins_[k] + reach_of(stages_[k], true);
     margins_.back() =
-        std::max(margins_.back(), margins_[k] + std::max(reach_of(stages_[k], kImage), 2 * step));
+        std::max(margins_.back(), margins_[k] + std::max(reach_of(stages_[k], false), 2 * step));
   }
 }
 

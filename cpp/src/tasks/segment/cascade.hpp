@@ -38,7 +38,7 @@ class Refinement {
 
 class Cascade {
  public:
-  Cascade(const Archive& archive, int channels, int classes, int step_log2);
+  Cascade(const Archive& archive, int channels, int words, int classes, int step_log2);
 
   int size() const { return static_cast<int>(stages_.size()); }
   /// Pixels around a region that its result depends on.

@@ -76,24 +76,6 @@ Between among_cells(int pixel, int pixels, int cells) {
   return {{cell, std::min(cell + 1, cells - 1)}, static_cast<float>(place - cell)};
 }
 
-Plane<uint8_t> likeliest(const Lattice& lattice) {
-  const int width = lattice.width();
-  Plane<uint8_t> labels(width, lattice.height(), 0);
-  std::vector<float> best(width);
-  for (int y = 0; y < lattice.height(); ++y) {
-    std::copy_n(lattice.posteriors[0].row(y), width, best.begin());
-    uint8_t* label = labels.row(y);
-    for (int c = 1; c < lattice.classes(); ++c) {
-      const float* posterior = lattice.posteriors[c].row(y);
-      for (int x = 0; x < width; ++x) {
-        label[x] = posterior[x] > best[x] ? c : label[x];
-        best[x] = std::max(best[x], posterior[x]);
-      }
-    }
-  }
-  return labels;
-}
-
 }  // namespace
 
 Lattice::Lattice(int image_width, int image_height, int step_log2, int classes) : step_log2(step_log2) {
@@ -139,6 +121,26 @@ void Lattice::fuse(const Fusion& fusion, const Placement& placement, const Execu
   logits.clear();
 }
 
+void Lattice::weigh(Span<const float> weights, const Execution& execution) {
+  require(weights.size() == posteriors.size(), "each class needs a weight");
+  if (std::adjacent_find(weights.begin(), weights.end(), std::not_equal_to<>()) == weights.end()) return;
+  // Some class keeps a share, even where all but one of weight 0 had none.
+  constexpr float kLeast = 1e-18F;
+  const float largest = std::max(kLeast, *std::max_element(weights.begin(), weights.end()));
+  parallel_for(height(), execution, [&](size_t item, int) {
+    const int j = static_cast<int>(item), count = width();
+    std::vector<float> totals(count, kLeast * kLeast);
+    for (int c = 0; c < classes(); ++c) {
+      float* row = posteriors[c].row(j);
+      const float weight = weights[c] / largest;
+      for (int i = 0; i < count; ++i) totals[i] += row[i] = (row[i] + kLeast) * weight;
+    }
+    for (Plane<float>& plane : posteriors) {
+      for (int i = 0; i < count; ++i) plane.row(j)[i] /= totals[i];
+    }
+  });
+}
+
 void Lattice::smooth(int pass, const Guide& guide, const Execution& execution) {
   require(pass >= 0 && pass < kMaxSmoothingPasses, "there is no smoothing pass ", pass);
   smooth_along(*this, guide, 1 << pass, 0, execution);
@@ -169,9 +171,27 @@ void Lattice::interpolate(int x, int y, const Guide& guide, float* posterior) co
   }
 }
 
+Plane<uint8_t> Lattice::likeliest() const {
+  const int width = this->width();
+  Plane<uint8_t> labels(width, height(), 0);
+  std::vector<float> best(width);
+  for (int y = 0; y < height(); ++y) {
+    std::copy_n(posteriors[0].row(y), width, best.begin());
+    uint8_t* label = labels.row(y);
+    for (int c = 1; c < classes(); ++c) {
+      const float* posterior = posteriors[c].row(y);
+      for (int x = 0; x < width; ++x) {
+        label[x] = posterior[x] > best[x] ? c : label[x];
+        best[x] = std::max(best[x], posterior[x]);
+      }
+    }
+  }
+  return labels;
+}
+
 void Lattice::label(const IntBox& region, const Guide& guide, uint8_t* labels, ptrdiff_t stride,
                     const Execution& execution) const {
-  const Plane<uint8_t> at_nodes = likeliest(*this);
+  const Plane<uint8_t> at_nodes = likeliest();
   parallel_for(region.height(), execution, [&](size_t row, int) {
     const int y = region.y0 + static_cast<int>(row);
     uint8_t* out = labels + static_cast<ptrdiff_t>(row) * stride;

@@ -59,9 +59,13 @@ struct Lattice {
   int pixel(int node) const { return (node << step_log2) + (1 << step_log2) / 2; }
 
   void fuse(const Fusion& fusion, const Placement& placement, const Execution& execution);
+  /// Multiplies each class's posteriors by its weight, and brings each node's sum back to 1.
+  void weigh(Span<const float> weights, const Execution& execution);
   /// Blends each node with those 2^pass nodes away along each axis.
   void smooth(int pass, const Guide& guide, const Execution& execution);
 
+  /// Each node's class; the first of equals.
+  Plane<uint8_t> likeliest() const;
   void interpolate(int x, int y, const Guide& guide, float* posterior) const;
   /// The likeliest class at each pixel of a region, in rows `stride` apart; the first of equals.
   void label(const IntBox& region, const Guide& guide, uint8_t* labels, ptrdiff_t stride,

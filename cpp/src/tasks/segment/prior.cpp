@@ -24,7 +24,9 @@ Prior::Prior(const Archive& archive, int classes)
   require_intact(scores_.outputs() == 2 * classes, "its prior has the wrong classes");
 }
 
-Expectation Prior::expect(const ImageView& image, Scaling scaling, const Execution& execution) const {
+Expectation Prior::expect(const ImageView& image, const ChannelScales& scales, Span<const Scaling> scalings,
+                          const Execution& execution) const {
+  const Scaling scaling = scales.normalises() ? Scaling() : scales.range().scaling(image);
   const int across = std::max(1, image.width / longest_), down = std::max(1, image.height / longest_);
   Expectation expected = {across, down, across * side_, down * side_, {}};
   expected.terms.resize(size_t{Expectation::kTerms} * classes_ * expected.columns * expected.rows);
@@ -32,7 +34,13 @@ Expectation Prior::expect(const ImageView& image, Scaling scaling, const Executi
     const auto i = static_cast<int64_t>(picture % across), j = static_cast<int64_t>(picture / across);
     const int64_t x0 = i * image.width / across, x1 = (i + 1) * image.width / across;
     const int64_t y0 = j * image.height / down, y1 = (j + 1) * image.height / down;
-    const ImageWords words = describer_.words(image.crop(x0, y0, x1 - x0, y1 - y0), scaling);
+    ImageView part = image.crop(x0, y0, x1 - x0, y1 - y0);
+    Buffer<uint8_t> normalised;
+    if (scales.normalises()) {
+      normalised = scaled_bytes(part, scalings);
+      part = ImageView(normalised.data(), part.width, part.height, scales.channels());
+    }
+    const ImageWords words = describer_.words(part, scaling);
     std::vector<float> scores = scores_.apply(describer_.pool(words, windows_).view());
     for (float& score : scores) score = std::min(kLargestScore, std::max(-kLargestScore, score));
 

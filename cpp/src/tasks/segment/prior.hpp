@@ -5,6 +5,7 @@
 #include "fernery/features/image_describer.hpp"
 #include "fernery/learn/linear_map.hpp"
 #include "tasks/segment/cascade.hpp"
+#include "tasks/segment/channel_scales.hpp"
 
 namespace fernery::segment {
 
@@ -13,8 +14,10 @@ class Prior {
   Prior(const Archive& archive, int classes);
 
   /// An image at least twice as long as any in training is taken to show more of the world rather than finer
-  /// detail, as the forests take it, and is scored as several pictures side by side.
-  Expectation expect(const ImageView& image, Scaling scaling, const Execution& execution) const;
+  /// detail, as the forests take it, and is scored as several pictures side by side. `scalings` are
+  /// scales.of(image).
+  Expectation expect(const ImageView& image, const ChannelScales& scales, Span<const Scaling> scalings,
+                     const Execution& execution) const;
 
  private:
   int classes_, side_, longest_;

@@ -36,18 +36,25 @@ Scene::Scene(const ImageView& image, const IntBox& region, Span<const Scaling> s
              const Execution& execution)
     : placement_{region, image.width, image.height},
       channels_(static_cast<int>(scalings.size())),
-      filters_(crop(image, region), scalings, kLevels, execution) {}
+      filters_(std::make_shared<const FilterPyramid>(crop(image, region), scalings, kLevels, execution)) {}
 
-bool Scene::can_run(const BoxTest& test, int channels, int context_classes, int step_log2) {
+void Scene::add_words(const TextureWords& words, const Execution& execution) {
+  words_ = std::make_shared<const std::vector<CellPlanes>>(words.pool(*filters_, execution));
+  word_count_ = words.size();
+}
+
+bool Scene::can_run(const BoxTest& test, int channels, int words, int context_classes, int step_log2) {
   if (test.level < 0 || test.level >= kLevels) return false;
   if (test.pyramid == kImage) return test.fits(FilterPyramid::planes(channels, test.level));
+  if (test.pyramid == kWords) return test.level > TextureWords::kLevel && test.fits(words);
   return test.pyramid == kContext && context_classes > 0 && test.level >= step_log2 &&
          test.fits(context_classes + kPlacePlanes);
 }
 
 void Scene::check(Span<const BoxTest> tests) const {
   for (const BoxTest& test : tests)
-    require(can_run(test, channels_, context_classes_, context_level_), "a test reads outside the scene");
+    require(can_run(test, channels_, word_count_, context_classes_, context_level_),
+            "a test reads outside the scene");
 }
 
 void Scene::check(FoldMap held_out) const {
@@ -58,7 +65,7 @@ void Scene::check(FoldMap held_out) const {
 }
 
 void Scene::check(const Lattice& lattice) const {
-  const CellPlanes& alike = filters_.levels()[lattice.step_log2];
+  const CellPlanes& alike = filters_->levels()[lattice.step_log2];
   require(lattice.width() == alike.width() && lattice.height() == alike.height(),
           "the lattice is of another scene");
 }
@@ -77,16 +84,17 @@ int Scene::fold_at(FoldMap held_out, int x, int y) const {
 }
 
 const CellPlanes& Scene::planes_of(const BoxTest& test) const {
-  return (test.pyramid == kImage ? filters_.levels() : context_)[test.level];
+  if (test.pyramid == kWords) return (*words_)[test.level];
+  return (test.pyramid == kImage ? filters_->levels() : context_)[test.level];
 }
 
 Guide Scene::guide(float sharpness) const {
   const int planes = std::min(FilterPyramid::value_planes(channels_), kMaxGuidePlanes);
-  return {filters_.levels(), sharpness > 0 ? planes : 0, sharpness};
+  return {filters_->levels(), sharpness > 0 ? planes : 0, sharpness};
 }
 
 void Scene::set_context(const Lattice& lattice, const Execution& execution, int across, int down) {
-  const CellPlanes& alike = filters_.levels()[lattice.step_log2];
+  const CellPlanes& alike = filters_->levels()[lattice.step_log2];
   check(lattice);
   context_classes_ = lattice.classes();
   context_level_ = lattice.step_log2;
@@ -153,7 +161,7 @@ void Scene::respond(Span<const BoxTest> tests, Span<const Pixel> pixels, int16_t
   check(tests);
   check(pixels);
   std::vector<BoxPlaces> places;
-  for (const CellPlanes& planes : filters_.levels()) places.emplace_back(planes, places.size(), pixels);
+  for (const CellPlanes& planes : filters_->levels()) places.emplace_back(planes, places.size(), pixels);
   for (size_t t = 0; t < tests.size(); ++t)
     tests[t].respond(planes_of(tests[t]), places[tests[t].level], responses + t * pixels.size());
 }

@@ -1,7 +1,11 @@
-// What the stages can see of one image or tile: its filter pyramid, and the last stage's posteriors pooled in
-// the same way (auto-context: Tu and Bai, 2010). Prediction and training both work through it.
+// What the stages can see of one image or tile: its filter pyramid, and pooled in the same way its words and
+// the last stage's posteriors (auto-context: Tu and Bai, 2010). Prediction and training both work through it.
+// Copies of a scene share the pyramid and the words, which no label affects, but not the context.
 #pragma once
 
+#include <memory>
+
+#include "features/texture_words.hpp"
 #include "tasks/segment/lattice.hpp"
 #include "tasks/segment/stage.hpp"
 
@@ -22,8 +26,8 @@ class Scene {
   Scene(const ImageView& image, const IntBox& region, Span<const Scaling> scalings,
         const Execution& execution);
 
-  /// Whether a test can be run on the scenes of such images, given a context of so many classes (or 0).
-  static bool can_run(const BoxTest& test, int channels, int context_classes, int step_log2);
+  /// Whether a test can be run on the scenes of such images, given so many words and context classes (or 0).
+  static bool can_run(const BoxTest& test, int channels, int words, int context_classes, int step_log2);
 
   /// Pixels are counted from the region's corner in all that follows.
   IntBox bounds() const { return {0, 0, placement_.region.width(), placement_.region.height()}; }
@@ -31,6 +35,7 @@ class Scene {
 
   const Placement& placement() const { return placement_; }
 
+  void add_words(const TextureWords& words, const Execution& execution);
   /// The image counts as `across` × `down` pictures side by side, each with its own places.
   void set_context(const Lattice& lattice, const Execution& execution, int across = 1, int down = 1);
   /// The stage's posteriors at the nodes that cover `wanted`, and equal ones elsewhere.
@@ -53,9 +58,10 @@ class Scene {
 
   Placement placement_;
   int channels_;
-  FilterPyramid filters_;
+  std::shared_ptr<const FilterPyramid> filters_;
+  std::shared_ptr<const std::vector<CellPlanes>> words_;
   std::vector<CellPlanes> context_;  // by level, and empty below the lattice's
-  int context_classes_ = 0, context_level_ = 0;
+  int word_count_ = 0, context_classes_ = 0, context_level_ = 0;
 };
 
 }  // namespace fernery::segment

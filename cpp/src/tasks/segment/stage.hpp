@@ -12,7 +12,7 @@ constexpr int kMaxStageTrees = 1024;
 constexpr int kMaxStageTests = 16384;
 
 /// Values of BoxTest::pyramid.
-enum Source : int16_t { kImage, kContext };
+enum Source : int16_t { kImage, kContext, kWords };
 
 /// Whether a tree leaves a fold out. Trees cycle through the six pairs of folds.
 bool holds_out(int tree, int fold);

@@ -42,7 +42,7 @@ def train(examples: Examples, recipe: Recipe, seed: int, n_jobs: int | None) -> 
             f"{count} patches of {values} values need over 2 GB; lower patch_size or max_examples"
         )
     patches, classes, done = np.empty((values, count * _COPIES), np.uint8), [], 0
-    work = partial(_cut_patches, examples.scaler(), recipe.patch_size, seed)
+    work = partial(_cut_patches, examples.scaler, recipe.patch_size, seed)
     for crop, cut in map_crops(work, cut_crops(examples), n_jobs=n_jobs, stage="cutting patches"):
         patches[:, done : done + cut.shape[1]] = cut
         classes.append(np.tile(examples.classes[crop.examples], _COPIES))
@@ -57,6 +57,7 @@ def train(examples: Examples, recipe: Recipe, seed: int, n_jobs: int | None) -> 
     archive = Archive()
     archive.put_section("patch_forest", forest)
     archive["step_log2"] = np.int32(recipe.step.bit_length() - 1)
+    examples.write(archive)
     return archive
 
 

@@ -9,7 +9,11 @@ from fernery._core import segment_training as native
 
 Tests = NDArray[np.int16]
 
-IMAGE, CONTEXT = 0, 1
+IMAGE, CONTEXT, WORDS = 0, 1, 2
+# Among the filters of one scale, in the order of the core's FilterPlane.
+_SHAPE, _DIRECTIONS, _TEXTURE, _FILTERS = (0, 1, 2, 3), (4, 5, 6, 7), (8, 9), 10
+WORD_COUNT = 32
+_MOST_WORD_COLOURS = 8
 _PYRAMID, _LEVEL, _SIGN, _FIELDS = 0, 1, 8, 11
 _PLANES, _DX, _DY = [2, 5], [3, 6], [4, 7]
 
@@ -57,3 +61,39 @@ def image_planes(channels: int, levels: Sequence[int]) -> dict[int, Sequence[int
         count = native.planes(channels, level)
         planes[level] = [*range(count), *list(range(values)) * (count // (4 * values))]
     return planes
+
+
+def centred_tests(pyramid: int, level: int, planes: Sequence[int]) -> Tests:
+    """A test for each plane, which reads it at the pixel itself."""
+    tests = np.zeros((len(planes), _FIELDS), np.int16)
+    tests[:, _PYRAMID], tests[:, _LEVEL], tests[:, _PLANES] = pyramid, level, np.reshape(planes, (-1, 1))
+    return tests
+
+
+def word_inputs(channels: int) -> list[int]:
+    """The planes that words are made of: the shape of the brightness at two scales, and the colour."""
+    shape = [_first_filter(channels, scale) + plane for scale in (0, 1) for plane in _SHAPE]
+    return shape + list(range(1, min(native.value_planes(channels), _MOST_WORD_COLOURS + 1)))
+
+
+def word_tests(channels: int) -> Tests:
+    """The words, the colours and the filters of four scales, all at the pixel itself.
+
+    No turn changes any but the last few, which are for classes that differ only in direction.
+    """
+    tests = [centred_tests(WORDS, level, range(WORD_COUNT)) for level in (2, 3, 4)]
+    for level in range(4):
+        first = _first_filter(channels, level)
+        colours = range(level > 0, native.value_planes(channels))
+        gradients = range(first + _FILTERS, native.planes(channels, level))
+        filters = [first + plane for plane in (*_SHAPE, *_TEXTURE)]
+        tests.append(centred_tests(IMAGE, level, [*colours, *filters, *gradients]))
+    for scale in (0, 1):
+        tests.append(
+            centred_tests(IMAGE, scale + 2, [_first_filter(channels, scale) + p for p in _DIRECTIONS])
+        )
+    return np.concatenate(tests)
+
+
+def _first_filter(channels: int, level: int) -> int:
+    return native.planes(channels, level - 1)

@@ -18,6 +18,7 @@ from fernery.training.pixels.examples import Examples
 Result = TypeVar("Result")
 
 _SIDE = 1536
+_PLASTIC_STEPS = 1.324717957244746 ** -np.array([1.0, 2.0])
 _MARGIN = 192  # most of what a test can see
 
 
@@ -30,6 +31,12 @@ class Crop(NamedTuple):
     region: tuple[int, int, int, int]
     examples: NDArray[np.int64]  # their numbers
     pixels: NDArray[np.int32]  # theirs, counted from the region's corner
+
+    def scattered(self, count: int) -> NDArray[np.int32]:
+        """Pixels spread evenly over the region, by a Kronecker sequence so as to miss no stripe."""
+        x0, y0, x1, y1 = self.region
+        shares = (0.5 + np.arange(count)[:, None] * _PLASTIC_STEPS) % 1
+        return np.asarray(shares * (x1 - x0, y1 - y0), np.int32)
 
 
 def cut_crops(examples: Examples) -> list[Crop]:

@@ -9,18 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery._core import Archive, PixelRange
-from fernery._core import segmenter as native
+from fernery._core import segment_training as native
 from fernery.datasets.mask_classes import MaskClasses, Void
 from fernery.datasets.mask_pairs import Pair
 from fernery.datasets.masks import Survey
 from fernery.errors import naming
-from fernery.io.images import Pixels
+from fernery.io.images import Pixels, read_image
 from fernery.parallel import ordered_map
+from fernery.training.pixels.brightness import fit_normaliser, levels_are_evidence
 
 _GLIMPSE = 512  # pixels of each image, on which the channels' contrast is measured
+_MUCH_PAINT = 150_000  # pixels
 _LOW_CONTRAST = 6.0  # on the 0-255 scale; the features' fixed point would start to lose detail
 _GOOD_CONTRAST = 32.0
-_GAIN_LIMITS = 0.06, 0.15  # as logarithms
+_RELIGHTING = 0.15  # as a logarithm
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,7 @@ class Examples:
     classes: NDArray[np.int32]
     areas: NDArray[np.int64]  # pairs × classes: all the labelled pixels, sampled or not
     mask_classes: MaskClasses
-    pixel_range: PixelRange
-    adjustments: NDArray[np.float32]  # a gain and an offset for each channel, after the range's
+    scaler: "Scaler"
     contrast: float  # the spread of the adjusted values
     relighting: float  # the logarithm of a gain that should change no pixel's class
 
@@ -45,29 +46,40 @@ class Examples:
 
     @property
     def channels(self) -> int:
-        return len(self.adjustments)
+        return len(self.scaler.archive["adjustments"])
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the labels are strokes, and too few to show the shapes of things."""
+        return self.mask_classes.from_strokes and int(self.areas.sum()) < _MUCH_PAINT
 
     def weights(self, numbers: NDArray[np.int64]) -> NDArray[np.float32]:
-        """Each class counts as the root of its area, halfway between global and class-average accuracy."""
+        """Each class counts as the root of its area, halfway between global and class-average accuracy.
+
+        How much of a class was painted says nothing of its area, so with strokes all count alike.
+        """
         classes = self.classes[numbers]
-        weights = np.sqrt(self.areas.sum(axis=0))[classes] / np.bincount(classes)[classes]
+        weights = (
+            self.areas.sum(axis=0)[classes] ** (0 if self.mask_classes.from_strokes else 0.5)
+            / np.bincount(classes)[classes]
+        )
         return np.asarray(weights / weights.mean(), np.float32)
 
     def write(self, archive: Archive) -> None:
         self.mask_classes.write(archive)
-        self.pixel_range.write(archive, "range")
-        archive["adjustments"] = self.adjustments
-
-    def scaler(self) -> "Scaler":
-        archive = Archive()
-        self.write(archive)
-        return Scaler(archive)
+        archive["classes/pixels"] = self.areas.sum(axis=0)
+        for name in self.scaler.archive.names():
+            archive[name] = self.scaler.archive[name]
 
 
 class Scaler(NamedTuple):
     """The scalings that prediction will use, in a form that can go to another process."""
 
     archive: Archive
+
+    @property
+    def normalises(self) -> bool:
+        return "normalise/limits" in self.archive
 
     def __call__(self, pixels: Pixels) -> NDArray[np.float32]:
         return native.channel_scalings(self.archive, pixels)
@@ -82,8 +94,19 @@ class _Drawn(NamedTuple):
     measured: Archive
 
 
-def draw_examples(pairs: Sequence[Pair], void: Void, most: int, seed: int, n_jobs: int | None) -> Examples:
-    """Checks every image and mask, and samples about `most` pixels, each class by the root of its area."""
+def draw_examples(
+    pairs: Sequence[Pair],
+    void: Void,
+    most: int,
+    seed: int,
+    n_jobs: int | None,
+    *,
+    normalise: bool | None = None,
+) -> Examples:
+    """Checks every image and mask, and samples about `most` pixels, each class by the root of its area.
+
+    With `normalise` None, the pixels decide whether each image's gain and offset are taken away.
+    """
     surveys = list(ordered_map(_survey, pairs, n_jobs, "reading masks"))
     mask_classes = MaskClasses.decide(surveys, void, strokes=pairs[0].is_strokes)
     indices = [mask_classes.indices(survey) for survey in surveys]
@@ -104,6 +127,15 @@ def draw_examples(pairs: Sequence[Pair], void: Void, most: int, seed: int, n_job
     glimpses = _scaled_glimpses(drawn, _count_channels(pairs, drawn), pixel_range)
     adjustments = _adjust(np.concatenate(glimpses))
     glimpses = [values * adjustments[:, 0] + adjustments[:, 1] for values in glimpses]
+    scales, labels = Archive(), [part.classes[_glimpsed(len(part.classes))] for part in drawn]
+    pixel_range.write(scales, "range")
+    scales["adjustments"] = adjustments
+    if normalise is not False:
+        normaliser, scalings = _normaliser(pairs, areas, scales, n_jobs)
+        normalised = [values * own[:, 0] + own[:, 1] for values, own in zip(glimpses, scalings, strict=True)]
+        if normalise or not levels_are_evidence(glimpses, normalised, labels):
+            scales.put_section("normalise", normaliser)
+            glimpses = normalised
     return Examples(
         pairs,
         [part.shape for part in drawn],
@@ -112,10 +144,9 @@ def draw_examples(pairs: Sequence[Pair], void: Void, most: int, seed: int, n_job
         np.concatenate([part.classes for part in drawn]),
         areas,
         mask_classes,
-        pixel_range,
-        adjustments,
+        Scaler(scales),
         max(1.0, float(np.concatenate(glimpses).std(axis=0).mean())),
-        _relighting(drawn, glimpses, len(mask_classes.keys)),
+        _relighting(np.concatenate(glimpses), np.concatenate(labels)),
     )
 
 
@@ -211,16 +242,30 @@ def _adjust(values: NDArray[np.float64]) -> NDArray[np.float32]:
     return np.stack([gains, offsets], axis=1).astype(np.float32)
 
 
-def _relighting(drawn: list[_Drawn], glimpses: list[NDArray[np.float64]], class_count: int) -> float:
-    """Three times the drift from image to image, but never enough to make one class look like another."""
-    counts, sums = np.zeros((2, len(drawn), class_count))
-    for number, (part, values) in enumerate(zip(drawn, glimpses, strict=True)):
-        classes = part.classes[_glimpsed(len(part.classes))]
-        counts[number] = np.bincount(classes, minlength=class_count)
-        sums[number] = np.bincount(classes, values.mean(axis=1), class_count)
-    usual = sums.sum(axis=0) / counts.sum(axis=0).clip(1)
-    expected = counts @ usual
-    gains = sums.sum(axis=1)[expected > 0] / expected[expected > 0]
-    drift = gains.std(ddof=1) if len(gains) > 1 else 0.0
-    closest = np.diff(np.log(np.sort(np.abs(usual)) + 1)).min()
-    return float(min(np.clip(3 * drift, *_GAIN_LIMITS), closest / 3))
+def _normaliser(
+    pairs: Sequence[Pair], areas: NDArray[np.int64], scales: Archive, n_jobs: int | None
+) -> tuple[Archive, list[NDArray[np.float32]]]:
+    """The core's Normaliser, and the further scalings that it gives each image."""
+    # Red, green and blue keep their balance, unless one is so faint that they must be three dyes.
+    together = len(scales["adjustments"]) == 3 and bool((scales["adjustments"][:, 0] == 1).all())
+    exposures = np.array(
+        list(ordered_map(partial(_expose, Scaler(scales), together), pairs, n_jobs, "measuring light"))
+    )
+    # An image with one class may be a picture of nothing.
+    varied = np.count_nonzero(areas, axis=1) > 1
+    normaliser = fit_normaliser(exposures[varied] if varied.any() else exposures, together=together)
+    return normaliser, [native.normalising(normaliser, own) for own in exposures]
+
+
+def _expose(scaler: Scaler, together: bool, pair: Pair) -> NDArray[np.float32]:
+    with naming(pair.image_name):
+        image = read_image(pair.image)
+        return native.exposures(image, scaler(image), together)
+
+
+def _relighting(values: NDArray[np.float64], classes: NDArray[np.int32]) -> float:
+    """Never enough to make one class look like another."""
+    counts = np.bincount(classes)
+    usual = np.bincount(classes, values.mean(axis=1))[counts > 0] / counts[counts > 0]
+    closest = np.diff(np.log(np.sort(np.abs(usual)) + 1)).min(initial=np.inf)
+    return float(min(_RELIGHTING, closest / 3))

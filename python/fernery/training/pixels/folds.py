@@ -19,6 +19,7 @@ class Folds:
 
     by_image: bool
     of_examples: NDArray[np.int8]  # NO_FOLD for a class that is in too few places to hold any out
+    units: NDArray[np.int64]  # the image or block that each example was dealt with
     of_blocks: list[NDArray[np.int8]]  # a grid for each image
 
     def in_piece(self, crop: Crop) -> NDArray[np.int8]:
@@ -45,7 +46,12 @@ def deal_folds(examples: Examples) -> Folds:
     too_few_places = shares[:, : FOLDS // 2].sum(axis=1) < _LEAST_SHARE * shares.sum(axis=1)
     folds[too_few_places[examples.classes]] = NO_FOLD
     parts = np.split(of_blocks, firsts[1:-1])
-    return Folds(by_image, folds, [part.reshape(grid) for part, grid in zip(parts, grids, strict=True)])
+    return Folds(
+        by_image,
+        folds,
+        sources if by_image else blocks,
+        [part.reshape(grid) for part, grid in zip(parts, grids, strict=True)],
+    )
 
 
 def _deal(units: NDArray[np.int64], classes: NDArray[np.int32], count: int) -> NDArray[np.int8]:

@@ -25,13 +25,15 @@ def fit_fusion(
 ) -> Fusion:
     """Multinomial regression by Newton's method, on kinds × classes × pixels of evidence.
 
-    A class that no pixel has takes no part, and gets no bias.
+    No weight is negative: held-out pixels that contradict some evidence show that it is worthless, not that
+    its opposite is true. A class that no pixel has takes no part, and gets no bias.
     """
     kinds, present = len(evidence), np.bincount(classes, minlength=evidence.shape[1]) > 0
     evidence, truth = evidence[:, present], np.flatnonzero(present)[:, None] == classes
     shares = importance / importance.sum()
     origin = np.eye(1, kinds + len(truth))[0]
     pull = _PULL * np.concatenate([np.ones(kinds), np.full(len(truth), 2 / len(truth))])
+    least = np.repeat([0, -np.inf], [kinds, len(truth)])
 
     def judge(values: NDArray[np.float64]) -> tuple[float, float, NDArray[np.float32]]:
         single = values.astype(np.float32)
@@ -47,12 +49,16 @@ def fit_fusion(
     for _ in range(_ROUNDS):
         gradient, hessian = _derivatives(evidence, truth, shares, probabilities)
         gradient += pull * (values - origin)
-        step = np.linalg.solve(hessian + np.diag(pull), gradient)
+        # A weight that is at 0 and pushed below it sits this round out.
+        free = (values > least) | (gradient < 0)
+        step = np.zeros_like(values)
+        step[free] = np.linalg.solve((hessian + np.diag(pull))[np.ix_(free, free)], gradient[free])
         if step @ gradient < 1e-4 * cost:
             break
         for length in 0.5 ** np.arange(8):
-            if (tried := judge(values - length * step))[0] < cost:
-                values, (cost, loss, probabilities) = values - length * step, tried
+            moved = np.maximum(values - length * step, least)
+            if (tried := judge(moved))[0] < cost:
+                values, (cost, loss, probabilities) = moved, tried
                 break
     biases = np.zeros(len(present))
     biases[present] = values[kinds:]

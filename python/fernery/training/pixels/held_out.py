@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery._core import Archive
-from fernery._core.segment_training import Lattice, Scene, Stage
+from fernery._core.segment_training import Lattice, Scene, Stage, TextureWords
 from fernery.io.images import Pixels
 from fernery.training.pixels.crops import Crop, map_crops
 from fernery.training.pixels.examples import Scaler
@@ -20,7 +20,8 @@ Raw = tuple[NDArray[np.float32], NDArray[np.float32]]
 """A lattice's posteriors and logits, before refinement."""
 
 NO_PRIOR = np.zeros((0, 0, 0, 0), np.float32)
-_CACHE_BYTES = 2**29
+_CACHE_BYTES, _SCENE_BYTES = 2**29, 2**27
+_BYTES_A_PIXEL = 48  # in a scene, besides its channels' own
 
 
 class Notes(NamedTuple):
@@ -40,15 +41,52 @@ class View(NamedTuple):
     earlier: Lattice | None
     image: Pixels
     scalings: NDArray[np.float32]
+    words: Archive
+
+    def posteriors(self, pixels: NDArray[np.int32]) -> NDArray[np.float32]:
+        """Pixels × classes, after the last finished stage."""
+        assert self.earlier is not None
+        return self.scene.interpolate(self.earlier, pixels, 0)
 
     def relit(self, gain: float) -> Scene:
         """The scene with its pixels multiplied by a gain, and the same context."""
         if gain == 1:
             return self.scene
         scene = Scene(self.image, self.crop.region, gain * self.scalings)
+        scene.add_words(TextureWords(self.words, len(self.scalings)))
         if self.earlier is not None:
             scene.set_context(self.earlier)
         return scene
+
+
+class Scenes:
+    """The features of the first crops, which no label affects, kept from pass to pass.
+
+    They stay in this process: a worker elsewhere gets an empty store.
+    """
+
+    def __init__(self, crops: Sequence[Crop] = (), channels: int = 1) -> None:
+        areas = np.cumsum([(x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in (crop.region for crop in crops)])
+        self._room = int(np.searchsorted(areas * (_BYTES_A_PIXEL + 6 * channels), _SCENE_BYTES))
+        self._kept: dict[int, tuple[Scene, NDArray[np.float32], Archive | None]] = {}
+
+    def __reduce__(self) -> tuple[type["Scenes"], tuple[()]]:
+        return Scenes, ()
+
+    def of(
+        self, image: Pixels, crop: Crop, scaler: Scaler, words: Archive
+    ) -> tuple[Scene, NDArray[np.float32]]:
+        """A scene of the caller's own, with no context, and its scalings."""
+        if crop.number in self._kept:
+            scene, scalings, had = self._kept[crop.number]
+        else:
+            scalings, had = scaler(image), None
+            scene = Scene(image, crop.region, scalings)
+        if had is not words:
+            scene.add_words(TextureWords(words, len(scalings)))
+        if crop.number < self._room:
+            self._kept[crop.number] = scene, scalings, words
+        return scene.copy(), scalings
 
 
 @dataclass
@@ -56,12 +94,13 @@ class Cascade:
     """The finished stages, each with the archive of its refinement."""
 
     scaler: Scaler
+    scenes: Scenes
+    words: Archive = field(default_factory=Archive)
     step_log2: int = 0
     stages: list[tuple[Stage, Archive]] = field(default_factory=list)
 
     def view(self, image: Pixels, crop: Crop, notes: Notes) -> View:
-        scalings = self.scaler(image)
-        scene, earlier = Scene(image, crop.region, scalings), None
+        (scene, scalings), earlier = self.scenes.of(image, crop, self.scaler, self.words), None
         for number, (stage, refinement) in enumerate(self.stages):
             if number in notes.kept:
                 lattice = Lattice(self.step_log2, *notes.kept[number])
@@ -69,7 +108,7 @@ class Cascade:
                 lattice = scene.classify(stage, self.step_log2, notes.folds)
             scene.refine(lattice, refinement, earlier, notes.prior)
             scene.set_context(earlier := lattice)
-        return View(crop, notes, scene, earlier, image, scalings)
+        return View(crop, notes, scene, earlier, image, scalings, self.words)
 
 
 @dataclass

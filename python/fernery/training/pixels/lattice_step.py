@@ -11,7 +11,7 @@ from fernery.training.pixels.examples import Examples
 from fernery.training.pixels.held_out import CroppedSet, View
 
 _RADIUS = 32  # of the windows that are classified at every step
-_MOST_WINDOWS, _ENOUGH_PIXELS = 48, 1500
+_LEAST_WINDOWS, _MOST_WINDOWS, _ENOUGH_PIXELS = 8, 48, 1500
 _MEAN_SLACK, _CLASS_SLACK = 0.004, 0.04  # in squared error, which runs from 0 to 2
 
 Windows = dict[int, list[tuple[NDArray[np.int32], NDArray[np.int64]]]]
@@ -53,7 +53,11 @@ def _place_windows(examples: Examples, data: CroppedSet, rng: np.random.Generato
     windows: Windows = defaultdict(list)
     found = np.zeros(examples.class_count, np.int64)
     for turn in range(max(_MOST_WINDOWS, examples.class_count)):
-        if turn >= 8 and found.sum() >= _ENOUGH_PIXELS and found.all():
+        if (
+            turn >= _LEAST_WINDOWS // (1 + examples.is_sparse)
+            and found.sum() >= _ENOUGH_PIXELS
+            and found.all()
+        ):
             break
         number = rng.choice(members[found.argmin()])
         crop = data.crops[homes[number]]

@@ -20,6 +20,7 @@ _RATE = 0.012  # at the start; it falls evenly to nothing
 _KEPT = 0.75  # of the tests, in each batch
 _LEAST_SPREAD = 4  # in bytes, so that the rounding of a nearly constant test is not taken for a signal
 _MOST_BLOCKS = 4
+_LEAST_STEP = 1e-8  # of a unit's whole weights; decay takes an idle unit's to nothing
 
 
 class _Layers(NamedTuple):
@@ -36,8 +37,12 @@ def fit_networks(
     weights: Floats,
     folds: NDArray[np.int8],
     rng: np.random.Generator,
+    decay: float = 0,
 ) -> Archive:
-    """The archive of the core's Networks. `values` is tests × examples."""
+    """The archive of the core's Networks. `values` is tests × examples.
+
+    `decay` times half the square of each weight is added to the mean loss.
+    """
     order = _shuffled_by_weight(weights, rng)
     values, labels = values.take(order, axis=1), classes[order]
     seen = folds[order] != np.arange(FOLDS)[:, None, None]
@@ -59,6 +64,9 @@ def fit_networks(
         thinned = layers._replace(weights=layers.weights[kept])
         truth = labels[batch] == np.arange(class_count)[:, None]
         gradients = _gradients(thinned, inputs, truth, seen[..., batch])
+        if decay:
+            gradients.weights[:] += decay * _BATCH * thinned.weights
+            gradients.outputs[:] += decay * _BATCH * layers.outputs
         rate = _RATE * (1 - step / steps) * (step + 1) ** 0.5
         changed: list[NDArray[np.int64] | slice] = [kept, *[slice(None)] * 3]
         for layer, square, gradient, rows in zip(layers, squares, gradients, changed, strict=True):
@@ -102,7 +110,7 @@ def _gradients(layers: _Layers, inputs: Floats, truth: NDArray[np.bool_], seen: 
 def _archive(layers: _Layers, means: Floats, scales: Floats) -> Archive:
     """The core takes halved bytes and whole weights, and each class's logit less the first class's."""
     whole, steps = round_to_bytes((2 * scales * layers.weights).T)
-    gains = steps[:, None]
+    gains = steps[:, None].clip(_LEAST_STEP)
     typical = means / 2 - 0.25  # halving drops a quarter, on average
     biases = layers.biases / gains - whole.astype(np.float32) @ typical
     outputs = np.concatenate([layers.outputs * gains.reshape(FOLDS, 1, -1), layers.output_biases], axis=2)

@@ -4,18 +4,20 @@ One fit says which classes the whole picture holds, and another each class's sha
 a grid of windows. Every image also gets the scores of a fit that left all its windows out.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fernery._core import Archive
+from fernery._core import Archive, PixelRange
+from fernery._core import segment_training as native
 from fernery._core.describe import LinearMap
-from fernery.io.images import map_images
+from fernery.io.images import ImageLike, map_images, read_image
 from fernery.training import ridge, vocabularies
 from fernery.training.descriptions import Describer, Descriptions
-from fernery.training.pixels.examples import Examples
+from fernery.training.pixels.examples import Examples, Scaler
 from fernery.training.quantising import Floats, linear_map
 
 _ORDERLESS = (vocabularies.Pool(1, 0.236, 1),)  # a window is 4.2 deviations wide
@@ -31,16 +33,31 @@ _GAIN = 5  # from shares to roughly the scale of log odds
 _LOCAL, _WHOLE = (0.3, 0.3), (0.2, 0.03)
 
 
+@dataclass(frozen=True)
+class _Normalised:
+    """Stands for an image's normalised bytes, which are made only when it is read."""
+
+    image: ImageLike
+    scaler: Scaler
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[np.uint8]:
+        pixels = read_image(self.image)
+        return native.scale_to_bytes(pixels, self.scaler(pixels))
+
+
 def train_prior(
     examples: Examples, effort: int, seed: int, n_jobs: int | None
 ) -> tuple[Archive, dict[int, NDArray[np.float32]]]:
     """The core's Prior, and for each labelled image its held-out side × side × classes × terms scores."""
-    images, most = [pair.image for pair in examples.pairs], int(_MOST_ROWS * effort**0.5)
+    images: list[Any] = [pair.image for pair in examples.pairs]
+    pixel_range, most = PixelRange.read(examples.scaler.archive, "range"), int(_MOST_ROWS * effort**0.5)
+    if examples.scaler.normalises:
+        images, pixel_range = [_Normalised(image, examples.scaler) for image in images], PixelRange()
     labelled = np.random.default_rng(seed).permutation(np.flatnonzero(np.diff(examples.starts)))
     fitted, spare = map(np.sort, np.split(labelled, [most // _LEAST_SIDE**2]))
     side = min(_MOST_SIDE, int(np.sqrt(most / len(fitted))))
     windows, count = _windows(side), examples.class_count
-    describer = Describer(vocabularies.learn_describer(images, examples.pixel_range, _CUES, n_jobs, seed))
+    describer = Describer(vocabularies.learn_describer(images, pixel_range, _CUES, n_jobs, seed))
     describe = partial(
         map_images, partial(describer, windows=windows), images, n_jobs=n_jobs, stage="describing"
     )

@@ -1,4 +1,4 @@
-"""Training the default segmenter: forests of box tests in stages, each reading the one before.
+"""Training the pixel stages: forests and networks on box tests, each stage reading the one before.
 
 Every tree leaves out half of the folds, so each training pixel has posteriors from trees that never saw it.
 The next stage is trained on those, and they decide the step, the smoothing, the prior and the stages.
@@ -6,6 +6,7 @@ The next stage is trained on those, and they decide the step, the smoothing, the
 
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,20 +14,25 @@ from numpy.typing import NDArray
 from fernery._core import Archive
 from fernery._core import segment_training as native
 from fernery.parallel import execution, one_library_thread
-from fernery.training.pixels.box_tests import CONTEXT, IMAGE, Tests, draw_tests, image_planes
+from fernery.training.pixels.box_tests import Tests
 from fernery.training.pixels.crops import cut_crops
 from fernery.training.pixels.examples import Examples
 from fernery.training.pixels.folds import MANY_IMAGES, Folds, deal_folds
-from fernery.training.pixels.held_out import NO_PRIOR, Cascade, CroppedSet, Notes, View
+from fernery.training.pixels.held_out import NO_PRIOR, Cascade, CroppedSet, Notes, Scenes, View
 from fernery.training.pixels.lattice_step import choose_step
 from fernery.training.pixels.networks import fit_networks
+from fernery.training.pixels.pools import draw_pool
 from fernery.training.pixels.refinement import EDGE_SHARPNESS, Refinement, fit_refinement
+from fernery.training.pixels.skill import accuracy_as_predicted
 from fernery.training.pixels.transplants import transplant_dabs
+from fernery.training.pixels.words import learn_words
 
 _DEFAULTS = native.StageSettings()
 _LEAST_STAGE_GAIN = 0.01  # of the loss, for which a stage is worth its time
 _LEAST_PRIOR_GAIN = 0.05  # of the loss, and a little more, so that no prior is kept where all is easy
 _NEGLIGIBLE_LOSS = 0.02
+_MOST_ACCURACY_LOST = 0.05  # by a stage, on its own training pixels
+_SPARSE_DECAY = 0.02
 
 
 @dataclass(frozen=True)
@@ -38,46 +44,61 @@ class Recipe:
     stages: int | None = None
     step: int | None = None
     prior: bool | None = None
+    words: bool | None = None  # by default, unless there are masks of many images
     most_stages: int = 2
     effort: int = 1  # multiplies the tests in a stage's pool and the examples in a tree, and halves the step
 
 
-BEST = {"n_trees": 72, "n_candidates": 30, "max_examples": 300_000, "most_stages": 3, "effort": 2}
+class Trained(NamedTuple):
+    """`archive` is the core's PixelModel. In each view of `data`, `earlier` is its held-out result."""
+
+    archive: Archive
+    data: CroppedSet
+    folds: Folds
 
 
-def train(examples: Examples, recipe: Recipe, seed: int, n_jobs: int | None) -> Archive:
+def train_stages(examples: Examples, recipe: Recipe, seed: int, n_jobs: int | None) -> Trained:
     rng, folds, crops = np.random.default_rng(seed), deal_folds(examples), cut_crops(examples)
     notes = [Notes(folds.in_piece(crop), NO_PRIOR, {}) for crop in crops]
-    data, archive = CroppedSet(crops, notes, Cascade(examples.scaler()), n_jobs), Archive()
+    data = CroppedSet(crops, notes, Cascade(examples.scaler, Scenes(crops, examples.channels)), n_jobs)
+    archive = Archive()
     grow = partial(_grow_stage, examples, folds, data, recipe, rng)
-    # Strokes show too little of any shape for context to repay its time, and their user is waiting.
-    most = recipe.stages or recipe.most_stages - examples.mask_classes.from_strokes
+    most = recipe.stages or recipe.most_stages
     prior = _add_prior(examples, folds, data, recipe, seed)
     with one_library_thread():
+        if recipe.words or (recipe.words is None and (examples.is_sparse or not folds.by_image)):
+            data.cascade.words = learn_words(data, examples.channels, rng)
         stage = grow()
         if recipe.step is None:
             chosen = choose_step(examples, data, stage, EDGE_SHARPNESS / examples.contrast**2, rng)
             data.cascade.step_log2 = max(0, chosen - (recipe.effort > 1))
         else:
             data.cascade.step_log2 = recipe.step.bit_length() - 1
-        refine = partial(fit_refinement, examples, folds.of_examples, data)
-        last = refine(stage, keep=most > 1)
+        refine = partial(fit_refinement, examples, folds, data)
+        last = refine(stage)
         if prior is not None and (recipe.prior or last.prior_gain >= _LEAST_PRIOR_GAIN * (last.loss + 0.3)):
             archive.put_section("prior", prior)
         elif prior is not None:
             data.notes = [note._replace(prior=NO_PRIOR) for note in data.notes]
-            last = refine(stage, keep=False)
+            last = refine(stage)
         data.cascade.stages.append((stage, last.archive))
 
         while len(data.cascade.stages) < most and (recipe.stages or last.loss > _NEGLIGIBLE_LOSS):
+            if last.learned is False:
+                break
             stage = grow()
-            refinement = refine(stage, keep=len(data.cascade.stages) + 1 < most)
+            refinement = refine(stage)
             if not recipe.stages and refinement.loss > (1 - _LEAST_STAGE_GAIN) * last.loss:
                 break
+            before = accuracy_as_predicted(examples, data)
+            data.cascade.stages.append((stage, refinement.archive))
+            if accuracy_as_predicted(examples, data) < before - _MOST_ACCURACY_LOST:
+                data.cascade.stages.pop()
+                break
             last = refinement
-            data.cascade.stages.append((stage, last.archive))
     _write(archive, data.cascade, last)
-    return archive
+    examples.write(archive)
+    return Trained(archive, data, folds)
 
 
 def _add_prior(
@@ -99,33 +120,14 @@ def _add_prior(
     return archive
 
 
-def _draw_pool(examples: Examples, data: CroppedSet, effort: int, rng: np.random.Generator) -> Tests:
-    """More classes and channels need more tests."""
-    levels = native.LEVELS
-    count = effort * min(600, 400 + 10 * examples.class_count + 10 * examples.channels)
-    if not data.cascade.stages:
-        return draw_tests(rng, count, IMAGE, image_planes(examples.channels, range(levels)))
-    # The second of two classes says nothing new, and a place matters only in pictures of whole scenes.
-    planes = examples.class_count if examples.class_count > 2 else 1
-    places = range(
-        examples.class_count, examples.class_count + native.PLACE_PLANES * bool(data.notes[0].prior.size)
-    )
-    finest = max(1, data.cascade.step_log2)
-    context = dict.fromkeys(range(finest, min(finest + 3, levels)), (*range(planes), *places))
-    on_image = draw_tests(rng, count // 2, IMAGE, image_planes(examples.channels, range(levels)))
-    return np.concatenate(
-        [on_image, draw_tests(rng, count // 2, CONTEXT, context, min(0.5, 8 * planes / count))]
-    )
-
-
 def _grow_stage(
     examples: Examples, folds: Folds, data: CroppedSet, recipe: Recipe, rng: np.random.Generator
 ) -> native.Stage:
-    tests, count = _draw_pool(examples, data, recipe.effort, rng), len(examples.classes)
+    tests, count = draw_pool(examples, data, recipe.effort, rng), len(examples.classes)
     responses, numbers, done = np.empty((len(tests), count), np.int16), [], 0
     # A few images cannot show how much the light will vary, so they are also seen darker and brighter.
     change = np.exp(examples.relighting)
-    gains = (1.0,) if folds.by_image else (1.0, 1 / change, change)
+    gains = (1.0,) if folds.by_image and not examples.is_sparse else (1.0, 1 / change, change)
     for crop, parts in data.map(partial(_respond, tests, gains), "measuring boxes"):
         for turn, found in enumerate(parts):
             responses[:, done : done + found.shape[1]] = found
@@ -152,8 +154,9 @@ def _grow_stage(
         values, order = transplant_dabs(examples, tests, values, order, rng)
     classes, of_examples = examples.classes[order], folds.of_examples[order]
     weights = examples.weights(order)
+    decay = _SPARSE_DECAY * examples.is_sparse
     archive.put_section(
-        "networks", fit_networks(values, classes, examples.class_count, weights, of_examples, rng)
+        "networks", fit_networks(values, classes, examples.class_count, weights, of_examples, rng, decay)
     )
     run = execution(data.n_jobs)
     archive.put_section(
@@ -171,6 +174,9 @@ def _respond(tests: Tests, gains: tuple[float, ...], view: View) -> list[NDArray
 
 def _write(archive: Archive, cascade: Cascade, last: Refinement) -> None:
     archive["step_log2"], archive["stages"] = np.int32(cascade.step_log2), np.int32(len(cascade.stages))
+    if last.learned is not None:
+        archive["held_out/learned"] = np.uint8(last.learned)
+    archive.put_section("words", cascade.words)
     archive["edge_sharpness"] = np.float32(last.edge_sharpness)
     for number, (stage, refinement) in enumerate(cascade.stages):
         archive.put_section(f"stage{number}", stage.archive())

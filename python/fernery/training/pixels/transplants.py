@@ -24,6 +24,8 @@ def transplant_dabs(
 ) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     """`values` is tests × examples, whose numbers are `order`. Returns both with the copies added."""
     areas, all_values, all_numbers = examples.areas.sum(axis=0), [values], [order]
+    if areas.max() < _SMALL_AREA:  # there are no other surroundings to give
+        return values, order
     for label in np.flatnonzero(areas < _SMALL_AREA):
         wide = spans(tests) > max(_LEAST_SPAN, np.sqrt(areas[label]))
         copied = rng.choice(np.flatnonzero(examples.classes[order] == label), _COPIES)
