@@ -18,7 +18,16 @@ void* allocate_vectors(size_t bytes) {
     return true;
   }();
 #endif
+#ifdef __SANITIZE_ADDRESS__
   void* data = ::operator new(bytes + kVectorBytes, std::align_val_t(kVectorBytes));
+#else
+  // Aligned here, with the offset in the byte before. glibc's own aligned blocks leave slivers beside them,
+  // and once those are taken a freed block is too small for the next of its size: so the heap keeps growing.
+  auto* block = static_cast<uint8_t*>(::operator new(bytes + 2 * kVectorBytes));
+  uint8_t* start = block + kVectorBytes - reinterpret_cast<uintptr_t>(block) % kVectorBytes;
+  start[-1] = static_cast<uint8_t>(start - block);
+  void* data = start;
+#endif
 #ifdef MADV_HUGEPAGE
   // Faulting a large block in by small pages can take longer than the work done on it.
   constexpr size_t kHugePage = size_t{2} << 20;
@@ -30,6 +39,12 @@ void* allocate_vectors(size_t bytes) {
   return data;
 }
 
-void free_vectors(void* data) noexcept { ::operator delete(data, std::align_val_t(kVectorBytes)); }
+void free_vectors(void* data) noexcept {
+#ifdef __SANITIZE_ADDRESS__
+  ::operator delete(data, std::align_val_t(kVectorBytes));
+#else
+  if (auto* start = static_cast<uint8_t*>(data)) ::operator delete(start - start[-1]);
+#endif
+}
 
 }  // namespace fernery
