@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from fernery.detect import Detections as Detections
     from fernery.detect import Detector as Detector
     from fernery.ensemble.patch_ferns import PatchFerns as PatchFerns
+    from fernery.inspection import Inspection as Inspection
+    from fernery.inspection import Inspector as Inspector
     from fernery.io.images import read_image as read_image
     from fernery.io.images import read_pages as read_pages
     from fernery.loading import load as load

@@ -47,6 +47,14 @@ TASKS = (
         train="Learn to find objects, from boxes.",
     ),
     Task(
+        "inspect",
+        "inspection",
+        "Inspector",
+        "inspector",
+        ("Inspection",),
+        train="Learn to find defects, from good parts.",
+    ),
+    Task(
         "planar",
         "planar",
         "PlanarTarget",

@@ -6,6 +6,7 @@ from fernery.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from fernery.datasets.boxes import *  # noqa: F403
+    from fernery.datasets.inspection import *  # noqa: F403
     from fernery.datasets.labelled import *  # noqa: F403
     from fernery.datasets.segmentation import *  # noqa: F403
 
@@ -13,6 +14,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     {
         "boxes": ["BoxedImages", "read_boxes"],
+        "inspection": ["InspectionSet", "read_inspection_folder"],
         "labelled": ["LabelledImages", "read_labelled"],
         "segmentation": ["SegmentationSet", "read_segmentation_folder"],
     },

@@ -7,6 +7,7 @@ from fernery.lazy import lazy_exports
 if TYPE_CHECKING:
     from fernery.evaluation.classification import *  # noqa: F403
     from fernery.evaluation.detection import *  # noqa: F403
+    from fernery.evaluation.inspection import *  # noqa: F403
     from fernery.evaluation.segmentation import *  # noqa: F403
     from fernery.evaluation.splits import *  # noqa: F403
     from fernery.evaluation.tracking import *  # noqa: F403
@@ -21,6 +22,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
             "mean_class_rate",
         ],
         "detection": ["DetectionCurve", "DetectionScores", "box_iou", "detection_scores"],
+        "inspection": ["area_under_roc"],
         "segmentation": ["SegmentationScores", "segmentation_scores"],
         "splits": ["SplitScores", "repeated_splits", "split_per_class"],
         "tracking": ["TrackingScores", "tracking_scores"],
