@@ -205,6 +205,14 @@ def test_tiny_and_thin_images_are_learned(shape):
     assert model.inspect(last + 100).defective
 
 
+def test_deep_images_with_a_wild_pixel_or_a_covered_lens_get_a_verdict():
+    *good, last = (key / np.float32(255) for key in keys(0, 13, side=64))
+    good[0][5, 5] = last[5, 5] = 3e38
+    model = fernery.Inspector(n_jobs=1).fit(good)
+    assert np.isfinite(model.inspect(last).map).all()
+    assert rejected(model, [np.random.default_rng(0).uniform(0, 0.002, last.shape)]).all()
+
+
 def test_any_number_of_channels_is_inspected_but_must_match():
     generator = np.random.default_rng(0)
     *good, stained = generator.normal(128, 3, (11, 40, 48, 5)).astype(np.uint8)

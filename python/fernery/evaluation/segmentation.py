@@ -50,7 +50,9 @@ class SegmentationScores:
         return float(np.nanmean(self.iou))
 
     def _hits_over(self, totals: NDArray[np.int64]) -> NDArray[np.float64]:
-        return np.where(self.confusion.any(axis=1), self.confusion.diagonal() / np.where(totals, totals, 1), np.nan)
+        return np.where(
+            self.confusion.any(axis=1), self.confusion.diagonal() / np.where(totals, totals, 1), np.nan
+        )
 
     @classmethod
     def from_overlaps(cls, overlaps: Sequence[Overlaps], void: Collection[int]) -> Self:

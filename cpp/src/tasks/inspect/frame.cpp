@@ -7,6 +7,15 @@
 #include "tasks/inspect/pose.hpp"
 
 namespace fernery::inspection {
+namespace {
+
+// A hot pixel, or a mark for missing data, may lie any distance outside the learned range.
+void clip(Plane<float>& plane) {
+  std::transform(plane.row(0), plane.row(plane.height()), plane.row(0),
+                 [](float value) { return std::min(255.F, std::max(0.F, value)); });
+}
+
+}  // namespace
 
 Frame::Frame(const Archive& archive) : range_(PixelRange::read(archive, "range")) {
   const Span<const int32_t> shape = archive.get_within<int32_t>("frame", {3}, 1, kMostSide);
@@ -33,6 +42,7 @@ Planes Frame::read(const ImageView& image) const {
   Planes planes = image.width == width_ && image.height == height_
                       ? to_planes(image, scaling)
                       : resample(image, image.bounds(), width_, height_, scaling);
+  if (image.type != PixelType::uint8) std::for_each(planes.begin(), planes.end(), clip);
   if (image.channels > channels_) planes = {to_grey(planes)};
   if (image.channels < channels_) planes = Planes(channels_, planes[0]);
   return planes;
