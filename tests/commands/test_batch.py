@@ -158,3 +158,50 @@ def test_live_rows_come_before_the_video_ends_and_outlast_ctrl_c(line):
     frames = [int(row["frame"]) for row in rows_of(Path("rows.csv").read_text())]
     assert (process.returncode, frames) == (0, list(range(len(frames))))
     assert len(frames) < 150
+
+
+@pytest.mark.parametrize("count", [3, 4])
+def test_a_grey_segmenter_takes_unexplained_planes_for_slices(cli, count):
+    masks = np.stack([np.indices((32, 40))[1] > 8 * (n + 1) for n in range(count)]).astype("u1")
+    tifffile.imwrite("stack.tif", masks * 200, photometric="rgb", planarconfig="separate")
+    fernery.Segmenter().fit([masks[0] * 200], [masks[0]]).save("grey.fern")
+    assert cli("predict", "grey.fern", "stack.tif", "-o", "out").status == 0
+    assert (tifffile.imread("out/stack.tif") == masks).mean(axis=(1, 2)).min() > 0.95
+
+
+def test_a_damaged_page_is_named_and_the_stack_is_finished(cli):
+    tifffile.imwrite("stack.tif", np.ones((5, 64, 64), "u1"), compression="zlib")
+    with tifffile.TiffFile("stack.tif", mode="r+b") as file:
+        file.filehandle.seek(file.pages[1].dataoffsets[0])
+        file.filehandle.write(bytes(8))
+    done = cli("predict", MODELS[0], "stack.tif")
+    assert (done.status, len(rows_of(done.out))) == (1, 4)
+    assert "stack.tif (page 2): cannot read" in done.err
+
+
+def test_every_page_of_a_stack_is_tracked(cli):
+    frame = fernery.read_image("segment/test/images/0.png")[..., 0]
+    tifffile.imwrite("stack.tif", np.stack([frame] * 5))
+    assert len(rows_of(cli("track", "stack.tif", "--box", "40,40,100,100").out)) == 5
+
+
+def test_a_picture_is_known_by_its_content(cli):
+    shutil.copy("planar/poster.png", "planar/scenes/download")
+    assert "download" in cli("predict", MODELS[0], "planar/scenes").out
+
+
+def test_pictures_in_an_output_folder_are_not_left_out_in_silence(cli):
+    assert "left out" in cli("predict", MODELS[0], "planar", "--draw", "planar/scenes").err
+    cli("predict", MODELS[0], "planar/poster.png", "--draw", "drawn")
+    assert cli("predict", MODELS[0], "drawn", "--draw", ".").status == 1
+
+
+def test_an_unknown_video_format_stops_the_run_at_once(cli):
+    done = cli("predict", MODELS[0], "planar", "track", "--draw", "out", "--video-format", "gif")
+    assert (done.status, done.out, Path("out").exists()) == (1, "", False)
+
+
+@posix
+def test_a_loop_of_links_is_named(cli):
+    Path("loop.csv").symlink_to("loop.csv")
+    assert "loop.csv" in cli("predict", MODELS[0], "planar", "-o", "loop.csv").err

@@ -38,6 +38,10 @@ def assert_refused(cli, line, kept):
         ("find planar/poster.png --save planar/scenes/0.jpg planar/scenes/1.jpg", "0.jpg"),
         ("track track/card.avi --box 46,56,94,104 --draw track/tracked.avi", "tracked.avi"),
         ("predict classify/model.fern classify/test -o classify/model.fern --overwrite", "also an input"),
+        (
+            "evaluate detect/garden.fern detect/test --report detect/test/boxes.csv --overwrite",
+            "also an input",
+        ),
     ],
 )
 def test_a_file_of_another_kind_stops_the_command(cli, line, kept):

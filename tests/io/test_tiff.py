@@ -14,6 +14,7 @@ from PIL import Image
 from fernery import read_image, read_pages
 from fernery.datasets.masks import read_mask
 from fernery.io.images import Page, pages_of, paired_pages
+from fernery.io.tiff import geometry
 
 
 def noise(*shape, dtype="u2"):
@@ -294,3 +295,47 @@ def test_threads_share_one_index_of_a_stack_and_hold_a_page_each(path, options, 
     monkeypatch.undo()
     tifffile.imwrite(path, stack[::-1], **options)
     np.testing.assert_array_equal(read_image(pages[0]), stack[-1])
+
+
+def test_the_rgba_that_opencv_writes_has_alpha(path):
+    colours = noise(20, 30, 3, dtype="u1")
+    cv2.imwrite(str(path), np.dstack([colours[..., ::-1], np.full((20, 30), 255, "u1")]))
+    assert_pages(path, [colours])
+
+
+def test_a_second_deep_band_tagged_as_alpha_is_data(path):
+    bands = noise(20, 30, 2)
+    tifffile.imwrite(path, bands, photometric="minisblack", planarconfig="contig", extrasamples=[2])
+    assert_pages(path, [bands])
+
+
+def test_nan_that_is_declared_to_be_no_data_reads_as_the_other_mark(path):
+    heights = noise(20, 30, dtype="f4")
+    heights[:5] = np.nan
+    tifffile.imwrite(path, heights, extratags=[(42113, "s", 0, "nan", True)])
+    assert_pages(path, [np.nan_to_num(heights, nan=np.finfo("f4").min)])
+
+
+def test_the_side_pictures_of_a_converted_slide_are_not_pages(path):
+    slide = noise(40, 60)
+    with tifffile.TiffWriter(path, ome=True) as file:
+        for name, step in (("20x", 1), ("labels", 1), ("label image", 2), ("thumbnail", 4)):
+            file.write(slide[::step, ::step], metadata={"Name": name})
+    assert_pages(path, [slide, slide])
+
+
+def test_a_part_of_an_ome_set_is_known_by_its_uuid_and_spare_pages_are_ignored(path):
+    pixels = (
+        '<Image><Pixels DimensionOrder="XYZCT" SizeZ="2" SizeC="1" SizeT="1"><TiffData><UUID>\n {}\n</UUID>'
+    )
+    images = "".join(pixels.format(name) + "</TiffData></Pixels></Image>" for name in ("urn:a", "urn:b"))
+    description = f'<?xml version="1.0"?><OME UUID="urn:b">{images}</OME>'
+    tifffile.imwrite(path, noise(5, 20, 30), description=description, metadata=None)
+    assert_pages(path, noise(5, 20, 30)[:2])
+
+
+def test_imagej_may_give_each_axis_its_own_unit(path):
+    notes = {"axes": "ZYX", "unit": "nm", "yunit": "micron", "zunit": "um", "spacing": 2}
+    tifffile.imwrite(path, noise(5, 20, 30), imagej=True, resolution=(0.01, 10), metadata=notes)
+    found = geometry(path)
+    assert (*found.pixel_size, found.spacing) == pytest.approx((100, 100, 2000))

@@ -82,6 +82,7 @@ def predict(
         video_format=video_format,
         overwrite=overwrite,
         n_jobs=jobs,
+        slices=getattr(loaded, "n_channels_", None) == 1,
     )
     with on_cluster(scheduler), batch:
         run(batch)

@@ -35,6 +35,7 @@ class Batch:
 
     Every output is claimed before any work. A bad input is named and the rest are finished; the block that
     holds the batch then ends with status 1. `kept` are other files that the run reads, such as its model.
+    `slices` is for a model of one channel, to which three or four unexplained planes are a stack.
     """
 
     def __init__(
@@ -48,10 +49,11 @@ class Batch:
         video_format: str = "mp4",
         overwrite: bool = False,
         n_jobs: int | None = None,
+        slices: bool = False,
     ) -> None:
         self.out, self._draw, self._video_suffix = out, draw, "." + video_format.lower().lstrip(".")
         self._arguments, self._kind, self._kept = arguments, kind, kept
-        self._overwrite, self._n_jobs = overwrite, n_jobs
+        self._overwrite, self._n_jobs, self._slices = overwrite, n_jobs, slices
         self._products: list[Product] = []
         self._loops, self._failures = ExitStack(), 0
 
@@ -80,7 +82,10 @@ class Batch:
 
     @cached_property
     def listing(self) -> Listing:
-        return list_sources(self._arguments, (product.folder for product in self._products), self._fail)
+        listing = list_sources(self._arguments, (product.folder for product in self._products), self._fail)
+        for source in listing.sources:
+            source.slices = self._slices
+        return listing
 
     @cached_property
     def claims(self) -> Claims:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -50,6 +51,8 @@ class Claims:
 
     def _is_filled(self, path: Path) -> bool:
         """Takes the path, and says whether writing it would lose something that the user has not given up."""
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.stat()  # which tells of a loop of links, or too long a name
         if path.is_dir():
             raise ValueError(f"{path}: it is a folder, where a file is to be written")
         if path.exists() and not path.is_file():

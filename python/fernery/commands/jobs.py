@@ -1,7 +1,8 @@
 """What `train` and `evaluate` do alike for every task: read a split, claim the outputs, print and report."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -9,6 +10,7 @@ from fernery.commands.claims import Claims
 from fernery.commands.results import print_facts
 from fernery.config import configure
 from fernery.estimator import Estimator
+from fernery.io.folders import find_files
 from fernery.io.outputs import Output
 
 if TYPE_CHECKING:
@@ -17,6 +19,13 @@ if TYPE_CHECKING:
 E = TypeVar("E", bound=Estimator)
 Data = TypeVar("Data")
 
+_ANNOTATIONS = (".csv", ".json", ".tsv", ".txt", ".xml", ".yaml", ".yml")
+
+
+def _annotation_files(data: Path) -> Iterator[Path]:
+    if data.is_dir():
+        yield from (file for file in find_files(data) if file.suffix.lower() in _ANNOTATIONS)
+
 
 @dataclass(kw_only=True)
 class _Job:
@@ -24,9 +33,10 @@ class _Job:
     _split: dict[str, object] = field(default_factory=dict, init=False)
     _report: Output | None = field(default=None, init=False)
 
-    def _claims(self, found: Any, others: Iterable[Path | None], report: Path | None) -> Claims:
+    def _claims(self, found: Any, data: Path, other: Path | None, report: Path | None) -> Claims:
         self._split = {} if found.split is None else {"split": found.split}
-        claims = Claims([*others, *found.images, *getattr(found, "masks", ())], self.overwrite)
+        inputs = chain([data, other], found.images, getattr(found, "masks", ()), _annotation_files(data))
+        claims = Claims(inputs, self.overwrite)
         self._report = None if report is None else claims.file(report, "report")
         return claims
 
@@ -61,7 +71,7 @@ class Training(_Job):
     ) -> Data:
         """The training split, from one of the readers in `datasets`. The outputs are claimed."""
         found, self._data = reader(data, **options), data
-        self._claims(found, [data, self.config], report).model(self.out, self.kind)
+        self._claims(found, data, self.config, report).model(self.out, self.kind)
         return found
 
     def finish(
@@ -90,7 +100,7 @@ class Evaluation(_Job):
     def read(self, reader: Callable[..., Data], **options: Any) -> Data:
         """The split that the user named, or else the validation or test split. The report is claimed."""
         found = reader(self.data, split=self.split or "val", exact=self.split is not None, **options)
-        self._claims(found, [self.data, self.model_file], self.report)
+        self._claims(found, self.data, self.model_file, self.report)
         return found
 
     def finish(

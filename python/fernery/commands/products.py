@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from fernery.commands.sources import Picture, Source
+from fernery.errors import unknown
 from fernery.io.images import Pixels, write_image
 from fernery.io.outputs import Output
 
@@ -48,8 +49,14 @@ class Drawings:
     kind: str = "drawing"
 
     def endings(self, source: Source) -> list[str]:
+        if source.is_video:
+            from fernery.io.video import WRITTEN_SUFFIXES
+
+            if self.video_suffix not in WRITTEN_SUFFIXES:
+                raise unknown("video format", self.video_suffix[1:], [end[1:] for end in WRITTEN_SUFFIXES])
+            return [self.tag + self.video_suffix]
         if source.pages == 1:
-            return [self.tag + (self.video_suffix if source.is_video else self.still_suffix)]
+            return [self.tag + self.still_suffix]
         return [f"{self.tag}-{page + 1}{self.still_suffix}" for page in range(source.pages)]
 
     @contextmanager

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from fernery.errors import naming
 from fernery.io.decoding import count_pages
 from fernery.io.folders import find_media, is_video
-from fernery.io.images import Page, Pixels, read_pages
+from fernery.io.images import Page, Pixels, read_image
 from fernery.io.seals import sealed_kind
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ class Source:
     live: "Video | None" = None
     coco: dict[str, Any] | None = None
     """Its id and file_name, if a COCO file listed it."""
+    slices: bool = False
+    """As in `Page`."""
 
     @property
     def is_live(self) -> bool:
@@ -42,7 +45,7 @@ class Source:
     def pages(self) -> int:
         """A file that cannot be opened has one, whose reading then gives the error in its turn."""
         try:
-            return 1 if self.is_video else count_pages(self.name)
+            return 1 if self.is_video else count_pages(self.name, slices=self.slices)
         except (ValueError, OSError):
             return 1
 
@@ -138,11 +141,23 @@ def _search(folder: Path, outputs: Sequence[Path]) -> list[Path]:
     around = [output for output in outputs if folder.resolve().is_relative_to(output)]
     below = [output for output in outputs if output not in around]
     is_skipped = cache(lambda place: any(map(place.resolve().is_relative_to, below)))
-    found = [file for file in find_media(folder) if not is_skipped(file.parent)]
-    if not found:
+    media = list(find_media(folder))
+    if not media:
         raise ValueError("the folder holds no images or videos")
+    if strays := [file for file in media if is_skipped(file.parent) and not _is_result(file)]:
+        warnings.warn(
+            f"{len(strays)} file(s) lie in an output folder and are left out, such as {strays[0]}",
+            stacklevel=1,
+        )
     # Where the outputs go among the inputs, only their seals tell them apart.
-    return [file for file in found if not (around and file.is_file() and sealed_kind(file))]
+    found = [file for file in media if not is_skipped(file.parent) and not (around and _is_result(file))]
+    if not found:
+        raise ValueError("all its pictures count as outputs; choose an output folder outside it")
+    return found
+
+
+def _is_result(file: Path) -> bool:
+    return file.is_file() and sealed_kind(file) is not None
 
 
 def _coco_listing(file: Path) -> Listing:
@@ -165,10 +180,19 @@ def pictures_of(source: Source) -> Iterator[tuple[Picture, Pixels | Exception | 
             for number, frame in frames_of(video, source):
                 yield Picture(source, number, video.fps, video.count), frame
         else:
-            for number, page in enumerate(read_pages(source.name)):
-                yield Picture(source, number, total=source.pages), page
+            for number in range(source.pages):
+                yield Picture(source, number, total=source.pages), _page(source, number)
     except (ValueError, OSError) as error:
         yield Picture(source), error
+
+
+def _page(source: Source, number: int) -> Pixels | Exception:
+    page = Page(source.name, number, source.slices)
+    try:
+        with naming(str(page), instead_of=source.name):
+            return read_image(page)
+    except ValueError as error:
+        return error
 
 
 def open_video(source: Source) -> "Video":

@@ -44,6 +44,7 @@ _ALIASES: Mapping[str, Sequence[str]] = {
     "x1": ("xmax",),
     "y1": ("ymax",),
 }
+_NAMELESS = ("", "Unnamed: 0")  # a column of row numbers, as pandas saves it once and twice
 _WORDS = re.compile(r"[^\d./\\]+")  # unlike a file's name or number
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -186,7 +187,7 @@ def _row(
 ) -> Row:
     width, read = len(header), set(columns.values())
     texts = [*map(_unguard, cells), *[""] * (width - len(cells))]
-    unread = {name: texts[at] for at, name in enumerate(header) if name and at not in read}
+    unread = {name: texts[at] for at, name in enumerate(header) if name not in _NAMELESS and at not in read}
     row = Row(file, line, {name: texts[at] for name, at in columns.items()}, unread)
     if any(cells[width:]):
         raise row.error(

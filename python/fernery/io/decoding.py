@@ -43,11 +43,19 @@ _READERS |= {b"P%c" % kind: "Ppm" for kind in b"123456f"}
 
 def _signature(path: FilePath) -> bytes:
     with open(path, "rb") as file:  # noqa: PTH123 (Path would rewrite the name in an error)
-        return file.read(32)
+        return file.read(132)
 
 
 def is_tiff(path: FilePath) -> bool:
     return _signature(path).startswith(_TIFF)
+
+
+def looks_like_a_picture(path: FilePath) -> bool:
+    """Whether a file starts as a JPEG, PNG, TIFF, GIF, WebP or DICOM does, whatever it is called."""
+    start = _signature(path)
+    return (
+        start.startswith((_JPEG, _PNG, *_TIFF, b"GIF8")) or start[8:12] == b"WEBP" or start[128:] == b"DICM"
+    )
 
 
 def _stack(path: FilePath, slices: bool = False) -> "Stack":

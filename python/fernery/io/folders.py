@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from fernery.io.decoding import RAW_SUFFIXES
+from fernery.io.decoding import RAW_SUFFIXES, looks_like_a_picture
 from fernery.io.images import IMAGE_SUFFIXES
 
 
@@ -13,8 +13,8 @@ def _suffixes(names: str) -> frozenset[str]:
 
 
 VIDEO_SUFFIXES = _suffixes(
-    "264 265 3g2 3gp asf avi dav divx dv f4v flv h264 h265 hevc m1v m2t m2ts m2v m4v mjpeg mjpg mkv mod mov "
-    "mp4 mpe mpeg mpg mts mxf ogv qt tod ts vob webm wmv y4m"
+    "264 265 3g2 3gp 3gpp asf avi dav divx dv f4v flv h264 h265 hevc insv m1v m2p m2t m2ts m2v m4v mjpeg "
+    "mjpg mkv mod mov mp4 mpe mpeg mpg mts mxf ogm ogv qt rm rmvb ser tod ts vob vro webm wmv y4m"
 )
 
 # Pictures that we cannot decode. They are listed all the same, so that each is named and none is dropped.
@@ -57,11 +57,24 @@ def find_images(folder: str | os.PathLike[str]) -> Iterator[Path]:
 
 def find_media(folder: str | os.PathLike[str]) -> Iterator[Path]:
     """The pictures and videos in a folder and below it, by name, whether or not they can be decoded."""
-    return (path for path in find_files(folder) if is_image(path) or (is_video(path) and not _is_code(path)))
+    return filter(_is_medium, find_files(folder))
+
+
+def _is_medium(path: Path) -> bool:
+    if is_video(path):
+        return not _is_code(path)
+    if is_image(path) or path.name.lower().endswith(".nii.gz"):
+        return True
+    # A camcorder's .thm only stands for the video beside it.
+    return path.suffix.lower() != ".thm" and _can_be_read(path) and looks_like_a_picture(path)
+
+
+def _can_be_read(path: Path) -> bool:
+    return os.access(path, os.R_OK) and path.is_file()
 
 
 def _is_code(path: Path) -> bool:
-    if path.suffix.lower() not in _ALSO_TEXT or not os.access(path, os.R_OK) or not path.is_file():
+    if path.suffix.lower() not in _ALSO_TEXT or not _can_be_read(path):
         return False
     with path.open("rb") as file:
         return b"\0" not in file.read(512)

@@ -90,12 +90,8 @@ def read_pages(path: str | os.PathLike[str], *, raw: bool = False) -> Iterator[P
         yield pixels
 
 
-def pages_of(image: ImageLike) -> list[ImageLike]:
+def pages_of(image: ImageLike, *, slices: bool = False) -> list[ImageLike]:
     """A `Page` for each page of a multi-page file, and otherwise the image alone. Nothing is decoded."""
-    return _pages(image, slices=False)
-
-
-def _pages(image: ImageLike, slices: bool) -> list[ImageLike]:
     if isinstance(image, str | os.PathLike) and (count := decoding.count_pages(image, slices=slices)) > 1:
         return [Page(image, index, slices) for index in range(count)]
     return [image]
@@ -107,9 +103,9 @@ def paired_pages(image: ImageLike, mask: ImageLike) -> tuple[list[ImageLike], li
     tifffile and napari store a stack of three or four slices as one page of colours. They are taken for
     slices if the two files then have as many pages.
     """
-    mask_slices = _pages(mask, slices=True)
+    mask_slices = pages_of(mask, slices=True)
     for slices in (False, True):
-        if len(pages := _pages(image, slices)) == len(mask_slices):
+        if len(pages := pages_of(image, slices=slices)) == len(mask_slices):
             return pages, mask_slices
     return pages_of(image), pages_of(mask)
 

@@ -1,5 +1,6 @@
 """What OME-TIFF's XML says that tifffile does not pass on: a file's own planes, and the scale."""
 
+import math
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, fromstring
@@ -7,7 +8,8 @@ from xml.etree.ElementTree import Element, fromstring
 import numpy as np
 from numpy.typing import NDArray
 
-_METRES = {"pm": 1e-12, "Å": 1e-10, "nm": 1e-9, "µm": 1e-6, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0}
+from fernery.io.lengths import in_unit
+
 _MOST_BYTES = 1 << 28
 
 
@@ -23,14 +25,14 @@ class Ome:
                 with companion.open("rb") as file:
                     root = _parse(file.read(_MOST_BYTES).decode())
         self._images = root.findall("{*}Image/{*}Pixels")
-        files = {(uuid.text, uuid.get("FileName")) for uuid in root.iterfind(".//{*}TiffData/{*}UUID")}
+        files = set(map(_file_names, root.iterfind(".//{*}TiffData/{*}UUID")))
         self.is_part = pointer is not None or len(files) > 1
 
     def _own_runs(self, image: Element) -> list[Element]:
         return [
             run
             for run in image.iterfind("{*}TiffData")
-            if (uuid := run.find("{*}UUID")) is None or self._names & {uuid.text, uuid.get("FileName")}
+            if (uuid := run.find("{*}UUID")) is None or self._names & _file_names(uuid)
         ]
 
     def own_planes(self, pages: int) -> list[tuple[str, NDArray[Any]]]:
@@ -53,6 +55,7 @@ class Ome:
                     int(run.get("IFD", 0)),
                     int(run.get("PlaneCount", 1 if run.get("IFD") else pages)),
                 )
+                count = min(count, math.prod(shape) - int(start))  # further pages are to be ignored
                 numbers += range(first, min(first + count, pages))
                 places += range(start, start + len(numbers) - len(places))
             if numbers:
@@ -67,8 +70,7 @@ class Ome:
         image = next((image for image in self._images if self._own_runs(image)), Element(""))
         units = {axis: image.get(f"PhysicalSize{axis}Unit", "µm") for axis in "XYZ"}
         x, y, z = (
-            float(image.get(f"PhysicalSize{axis}", 0))
-            * (_METRES[unit] / _METRES[units["X"]] if {unit, units["X"]} <= _METRES.keys() else 1)
+            in_unit(float(image.get(f"PhysicalSize{axis}", 0)), unit, units["X"])
             for axis, unit in units.items()
         )
         interval = float(image.get("TimeIncrement", 0))
@@ -79,6 +81,10 @@ class Ome:
             "interval": interval or None,
             "time_unit": image.get("TimeIncrementUnit", "s") if interval else None,
         }
+
+
+def _file_names(uuid: Element) -> frozenset[str | None]:
+    return frozenset({(uuid.text or "").strip(), uuid.get("FileName")})
 
 
 def _parse(text: str) -> Element:

@@ -16,6 +16,7 @@ import tifffile
 from numpy.typing import NDArray
 
 from fernery.io import decoding, tiff_samples
+from fernery.io.lengths import in_unit
 from fernery.io.ome import Ome
 from fernery.io.orientation import EXIF_TAG, swaps_axes, turn_pixels
 from fernery.io.tiff_series import Series, find_series
@@ -99,7 +100,7 @@ class Stack:
 
     def _has_alpha(self, series: Series, page: Any, first: NDArray[Any] | None, raw: bool) -> bool:
         """The first picture of a kind decides, so that all of a stack's have the same channels."""
-        if not tiff_samples.is_tagged_alpha(page) or series.channels != page.samplesperpixel:
+        if not tiff_samples.may_have_alpha(page) or series.channels != page.samplesperpixel:
             return False
         if raw and page.dtype == np.uint8:  # a layer of strokes is mostly clear, and the rest translucent
             return True
@@ -153,14 +154,15 @@ class Stack:
             x, y, z = (1e6 * tiff.lsm_metadata[f"VoxelSize{axis}"] for axis in "XYZ")  # type: ignore[index]
             return {"pixel_size": (x, y), "spacing": z or None, "unit": "µm"}
         notes = tiff.imagej_metadata or (tiff.shaped_metadata or [{}])[0]
-        unit, (across, down) = notes.get("unit"), page.resolution
+        unit, (across, down) = _unescaped(notes.get("unit")), page.resolution
         is_stated = across > 0 and down > 0 and (unit or across not in _MEANINGLESS_RESOLUTIONS)
         unit = unit or (RESOLUTION_UNITS.get(page.resolutionunit) if is_stated else None)
         spacing, interval = (notes.get(name) for name in ("spacing", "finterval"))
+        y_unit, z_unit = (_unescaped(notes.get(name)) for name in ("yunit", "zunit"))
         return {
-            "pixel_size": (1 / across, 1 / down) if is_stated else None,
-            "spacing": abs(spacing) if isinstance(spacing, int | float) else None,
-            "unit": _unescaped(unit),
+            "pixel_size": (1 / across, in_unit(1 / down, y_unit, unit)) if is_stated else None,
+            "spacing": in_unit(abs(spacing), z_unit, unit) if isinstance(spacing, int | float) else None,
+            "unit": unit,
             "interval": interval if isinstance(interval, int | float) else None,
             "time_unit": _unescaped(notes.get("tunit", "s")) if interval else None,
         }

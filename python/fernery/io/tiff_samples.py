@@ -9,6 +9,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
 _LAB = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB)
 _GOOD_PART, _SMALL_PART = 0.25, 0.05
+_NO_DATA = 42113  # GDAL's tag
 
 
 def palette(page: Any) -> NDArray[np.uint8] | None:
@@ -18,17 +19,19 @@ def palette(page: Any) -> NDArray[np.uint8] | None:
     return np.asarray(colours >> 8 if colours.max() > 255 else colours, np.uint8)
 
 
-def is_tagged_alpha(page: Any) -> bool:
-    return bool(page.extrasamples) and page.extrasamples[-1] != EXTRASAMPLE.UNSPECIFIED
+def may_have_alpha(page: Any) -> bool:
+    if not page.extrasamples:  # OpenCV leaves the tag out
+        return bool(page.photometric == PHOTOMETRIC.RGB and page.samplesperpixel == 4)
+    return bool(page.extrasamples[-1] != EXTRASAMPLE.UNSPECIFIED)
 
 
 def is_premultiplied(page: Any) -> bool:
-    return bool(page.extrasamples[-1] == EXTRASAMPLE.ASSOCALPHA)
+    return bool(EXTRASAMPLE.ASSOCALPHA in page.extrasamples[-1:])
 
 
 def looks_like_alpha(values: NDArray[Any], page: Any) -> bool:
     """Whether the last plane is opacity. Writers tag any fourth plane so, be it a stain or infrared."""
-    if values.shape[2] == 2:
+    if values.shape[2] == 2 and values.itemsize == 1:
         return True
     colour, last = values[..., :-1], values[..., -1]
     opaque = np.count_nonzero(last == full_scale(values.dtype))
@@ -59,6 +62,8 @@ def shown(values: NDArray[Any], page: Any, raw: bool) -> NDArray[Any]:
         return _from_ycbcr(values, page)
     if kind in _LAB and planes == 3 and values.dtype.kind in "iu" and values.itemsize <= 2:
         return _from_lab(values, page)
+    if values.dtype.kind == "f" and not raw and str(page.tags.valueof(_NO_DATA)).strip().lower() == "nan":
+        values = np.where(np.isnan(values), np.finfo(np.float32).min, values)  # the other usual mark
     bits = page.bitspersample if isinstance(page.bitspersample, int) else 8
     if kind == PHOTOMETRIC.MINISWHITE and "PhotometricInterpretation" in page.tags:
         values = _inverted(values, bits, page)

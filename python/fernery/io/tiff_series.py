@@ -159,12 +159,19 @@ def find_series(tiff: Any, ome: Ome | None) -> list[Series]:
         if (tiff.imagej_metadata or {}).get("images", 1) > len(tiff.pages) and _is_cut_stack(tiff):
             raise ValueError("it is truncated or damaged")
         return _of_plain_pages(tiff)
+    # A slide that was converted to OME-TIFF keeps the names of its side pictures.
+    largest = max(map(_area, tiff.series))
     kept = [
         series
         for series in tiff.series
-        if _is_picture(series.keyframe) and not (is_slide and series.name.lower().startswith(_BESIDE_A_SLIDE))
+        if _is_picture(series.keyframe)
+        and not (series.name.lower().startswith(_BESIDE_A_SLIDE) and (is_slide or _area(series) < largest))
     ]
     return [_of_described(tiff, series) for series in kept or tiff.series[:1]]
+
+
+def _area(series: Any) -> int:
+    return int(series.keyframe.imagewidth * series.keyframe.imagelength)
 
 
 def _is_picture(page: Any) -> bool:

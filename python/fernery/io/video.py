@@ -6,7 +6,7 @@ import os
 import re
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fernery.errors import naming
 from fernery.io.containers import is_avi, stated_length
+from fernery.io.decoding import is_tiff
 from fernery.io.folders import find_images
 from fernery.io.folders import is_video as is_video
-from fernery.io.images import Pixels, read_image
+from fernery.io.images import ImageLike, Pixels, image_name, pages_of, read_image
 from fernery.io.outputs import replacing
 from fernery.io.room import require_room
 
@@ -51,7 +53,7 @@ def is_live(text: str | os.PathLike[str]) -> bool:
 
 
 class Video:
-    """The frames of a video file, or of a folder of numbered images, decoded as they are iterated over.
+    """The frames of a video file, a TIFF stack or a folder of numbered images, decoded as they are asked for.
 
     `fps` is its frame rate, `count` the number of frames that the file claims, or None, and `name` what
     messages call it. Iterating gives the good frames and warns of each damaged one; see also `numbered`.
@@ -61,7 +63,7 @@ class Video:
         self.path, self.name, self.fps = Path(path), os.fspath(path), _USUAL_RATE
         self.count: int | None = None
         self.path.stat()  # a missing file is reported as such, and an address is never opened
-        self._files = sorted(find_images(path), key=_natural_order) if self.path.is_dir() else None
+        self._files = _stills(self.path)
         if self._files is not None:
             self.count = len(self._files)
             if not self._files:
@@ -135,11 +137,19 @@ class _LiveVideo(Video):
             yield from _decoded(capture, self.name, self._failures_at_end)
 
 
-def _of_images(files: list[Path]) -> Numbered:
+def _stills(path: Path) -> Sequence[ImageLike] | None:
+    if path.is_dir():
+        return sorted(find_images(path), key=_natural_order)
+    # FFmpeg would give only a stack's first page.
+    return pages_of(path, slices=True) if path.is_file() and is_tiff(path) else None
+
+
+def _of_images(files: Sequence[ImageLike]) -> Numbered:
     for number, file in enumerate(files):
         frame: Pixels | ValueError
         try:
-            frame = read_image(file)
+            with naming(image_name(file)):
+                frame = read_image(file)
         except (ValueError, OSError) as error:
             frame = ValueError(str(error))
         yield number, frame
