@@ -295,3 +295,67 @@ def test_only_some_images_need_strokes():
         "strokes/b.png",
         True,
     )
+
+
+@pytest.mark.parametrize(
+    "table", ["id,name\n1,x\n2,y", "Art,Datei\nx,1.png\ny,2.png", "Unnamed: 0,file,kind\n0,1,x\n1,2,y"]
+)
+def test_the_images_are_in_the_column_that_names_them(table):
+    put("set/all/1.png set/all/2.png", {"set/a.csv": table})
+    images, labels, _ = read_labelled("set")
+    assert (names(images), labels.tolist()) == ("set/all/1.png set/all/2.png", ["x", "y"])
+
+
+@pytest.mark.parametrize(("train", "other"), [("trainset", "testset"), ("train", "unseen")])
+def test_splits_of_other_names_are_not_classes(train, other):
+    put(" ".join(f"set/{part}/{label}/a.png" for part in (train, other) for label in "xy"))
+    assert names(read_labelled("set").images) == f"set/{train}/x/a.png set/{train}/y/a.png"
+
+
+def test_a_row_of_an_unknown_split_does_not_bring_the_test_rows_in():
+    put("a.png b.png c.png", {"all.csv": "image,label,split\na.png,x,train\nb.png,x,test\nc.png,x,spare"})
+    with pytest.warns(UserWarning, match="1 row.*'spare'"):
+        assert names(read_labelled("all.csv").images) == "a.png"
+
+
+def test_a_video_in_a_set_is_named():
+    put("set/x/a.png set/y/a.png", {"set/x/clip.mp4": ""})
+    with pytest.warns(UserWarning, match=r"clip\.mp4"):
+        read_labelled("set")
+
+
+@pytest.mark.parametrize(
+    ("pictures", "files"),
+    [
+        (
+            "images/a.png images/b.png",
+            {"labels/a.txt": YOLO, "autosplit_train.txt": "a", "autosplit_val.txt": "b"},
+        ),
+        ("train_images/a.png val_images/b.png", {"train_labels/a.txt": YOLO, "val_labels/b.txt": YOLO}),
+        ("JPEGImages/a.png", {"labels/a.txt": YOLO, "labels/old.yaml/notes": ""}),
+        ("images/a.png", {"labels/0a1b2c3d-a.txt": YOLO}),
+        (
+            "JPEGImages/a.png JPEGImages/b.png",
+            {"Annotations/a.xml": VOC, "Annotations/b.xml": VOC}
+            | {"ImageSets/Main/trainval.txt": "a", "ImageSets/Main/train_train.txt": "a -1\nb -1"},
+        ),
+    ],
+)
+def test_other_tools_layouts_of_boxes(pictures, files):
+    put(pictures, files)
+    found = read_boxes(".")
+    assert (names(found.images), len(found.boxes[0])) == (pictures.split()[0], 1)
+
+
+def test_label_studio_may_keep_a_label_apart_from_its_shape():
+    value = {"x": 10, "y": 10, "width": 50, "height": 50}
+    parts = [{"type": "rectangle", "value": value}, {"type": "labels", "value": value | {"labels": ["x"]}}]
+    results = [part | {"id": "q", "original_width": 80} for part in parts]
+    put("a.png", {"tasks.json": [{"annotations": [{"result": results}], "data": {"image": "a.png"}}]})
+    found = read_boxes("tasks.json")
+    assert (found.boxes[0].tolist(), found.labels[0].tolist()) == ([[8, 5, 48, 30]], ["x"])
+
+
+def test_tables_may_divide_a_set_of_masks():
+    put("input/a.png input/b.png target/a.png target/b.png", {"train.csv": "id\na", "test.csv": "id\nb"})
+    assert names(read_segmentation_folder(".").masks) == "target/a.png"

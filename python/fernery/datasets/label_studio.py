@@ -11,7 +11,7 @@ from fernery.datasets.documents import opened_json
 from fernery.datasets.pictures import PictureFinder
 from fernery.io.decoding import upright_size
 
-_SHAPES = ("rectanglelabels", "polygonlabels")
+_SHAPES = ("rectangle", "polygon")
 
 
 def read_file(file: Path, listed: BoxList) -> None:
@@ -21,16 +21,23 @@ def read_file(file: Path, listed: BoxList) -> None:
             if done := [entry for entry in task["annotations"] if not entry.get("was_cancelled")]:
                 image = finder.find(task["data"].get("image") or next(iter(task["data"].values()), ""))
                 listed.add_image(image)
-                for result in done[-1]["result"]:
-                    if result["type"] in _SHAPES:
-                        _add_shape(result["value"], result["type"], image, listed)
-                    elif "original_width" in result:
-                        listed.pass_over(result["type"])
+                _add_results(done[-1]["result"], image, listed)
 
 
-def _add_shape(value: Any, kind: str, image: Path, listed: BoxList) -> None:
-    label, scale = next(iter(value[kind]), None), np.array(upright_size(image)) / 100
-    if kind == "polygonlabels":
+def _add_results(results: Any, image: Path, listed: BoxList) -> None:
+    """A shape holds its label, or shares its id with a result that does."""
+    apart = {result.get("id"): result["value"]["labels"] for result in results if result["type"] == "labels"}
+    for result in results:
+        if (kind := result["type"]).removesuffix("labels") in _SHAPES:
+            labels = result["value"].get(kind) or apart.get(result.get("id"), ())
+            _add_shape(result["value"], next(iter(labels), None), image, listed)
+        elif "original_width" in result and kind != "labels":
+            listed.pass_over(kind)
+
+
+def _add_shape(value: Any, label: str | None, image: Path, listed: BoxList) -> None:
+    scale = np.array(upright_size(image)) / 100
+    if "points" in value:
         listed.add_outline(image, label, [shapes.polygon(value["points"]) * scale])
         return
     x, y, width, height = (float(value[name]) for name in ("x", "y", "width", "height"))

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,13 @@ from numpy.typing import NDArray
 
 from fernery.datasets.box_table import SIDES
 from fernery.datasets.lists import listed_pictures
-from fernery.datasets.names import class_name, holds_annotations, holds_images, warn_of_letter_case
+from fernery.datasets.names import (
+    class_name,
+    holds_annotations,
+    holds_images,
+    warn_of_letter_case,
+    warn_of_other_media,
+)
 from fernery.datasets.pictures import PictureFinder
 from fernery.datasets.splits import Split, are_splits, part_mentioned, part_of, parts_among
 from fernery.errors import naming
@@ -77,9 +84,18 @@ def _is_divided(folders: Sequence[Path]) -> bool:
     """Whether these are splits. A lone train/ is one if it alone is divided into classes."""
     names = [folder.name for folder in folders]
     parts = parts_among(names)
+    if list(parts.values()) == ["train"] and _shares_classes(folders, *parts):
+        return True
     if len(parts) == 1 and [folder.name for folder in folders if len(_pictured(folder)) > 1] == list(parts):
         return "train" in parts.values() or len(names) == 1
     return are_splits(names)
+
+
+def _shares_classes(folders: Sequence[Path], name: str) -> bool:
+    """Whether one of the folders is divided as another is, like train/ and unseen/."""
+    inner = {folder.name: {entry.name for entry in _pictured(folder)} for folder in folders}
+    own = inner.pop(name)
+    return len(own) > 1 and own in inner.values()
 
 
 def _read_folder(root: Path, split: Split) -> list[_Example]:
@@ -150,6 +166,7 @@ def _read_classes(root: Path, split: Split) -> list[_Example]:
         warnings.warn(f"{loose[0]}: it is in no class's folder and is left out{more}", stacklevel=4)
     for name in (name for name, paths in classes.items() if not paths):
         warnings.warn(f"{root / name}: the folder holds no images and is left out", stacklevel=4)
+    warn_of_other_media(root)
     with naming(root):  # each class's folder may be divided
         kept = set(split.pictures([path for paths in classes.values() for path in paths], root))
     return [
@@ -174,15 +191,34 @@ def _labelled_rows(file: Path) -> list[tuple[Row, str]]:
     try:
         return [(row, row.cells["label"]) for row in read_table(file, ("image", "label"), _OPTIONAL)]
     except HeaderError as error:
-        with suppress(HeaderError):
-            rows = read_table(file, ("image",), _OPTIONAL)
-            if rows and len(rows[0].unread) == 1:
-                return [(row, cell) for row in rows for cell in row.unread.values()]
-            if {cell for row in rows for cell in row.unread.values()} in ({"0", "1"}, {"0.0", "1.0"}):
-                return [(row, _marked(row)) for row in rows]
-        with suppress(HeaderError):
-            return [(row, row.cells["label"]) for row in read_table(file, ("image", "label"), by_place=True)]
-        raise error from None
+        return _right_way_round(file, _rows_under_other_headers(file, error))
+
+
+def _right_way_round(file: Path, rows: list[tuple[Row, str]]) -> list[tuple[Row, str]]:
+    """Headers such as "name" or "id" may stand over either of two columns, so the first row decides."""
+    finder = PictureFinder.for_file(file)
+
+    def is_picture(text: str) -> bool:
+        with suppress(ValueError):
+            return is_image(text) or bool(text and finder.find(text))
+        return False
+
+    repeats = len({label for _, label in rows}) < len({row.cells["image"] for row, _ in rows})
+    if not rows or repeats or is_picture(rows[0][0].cells["image"]) or not is_picture(rows[0][1]):
+        return rows
+    return [(replace(row, cells={**row.cells, "image": label}), row.cells["image"]) for row, label in rows]
+
+
+def _rows_under_other_headers(file: Path, error: HeaderError) -> list[tuple[Row, str]]:
+    with suppress(HeaderError):
+        rows = read_table(file, ("image",), _OPTIONAL)
+        if rows and len(rows[0].unread) == 1:
+            return [(row, cell) for row in rows for cell in row.unread.values()]
+        if {cell for row in rows for cell in row.unread.values()} in ({"0", "1"}, {"0.0", "1.0"}):
+            return [(row, _marked(row)) for row in rows]
+    with suppress(HeaderError):
+        return [(row, row.cells["label"]) for row in read_table(file, ("image", "label"), by_place=True)]
+    raise error from None
 
 
 def _marked(row: Row) -> str:

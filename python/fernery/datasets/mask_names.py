@@ -10,6 +10,7 @@ from fernery.io.folders import is_image
 from fernery.io.paths import folded
 
 _MASK_WORD = r"masks?|labels?|strokes|gt|seg|segmentation|anno?|annotation|gtfine_labelids"
+_MASK_WORD += r"|simple[ _]segmentation|groundtruth|ground[ _]truth"
 _MASK_AFFIX = re.compile(rf"[ ._-]({_MASK_WORD}|l|m)$|^({_MASK_WORD})[ ._-]?(?![a-z])")
 _IMAGE_AFFIX = re.compile(r"[ ._-](image|img|raw|rgb|sat|leftimg8bit|0000)$|^(image|img|raw)[ ._-]?(?![a-z])")
 _MASK_ENDING = re.compile(rf"[ ._-]({_MASK_WORD})$")

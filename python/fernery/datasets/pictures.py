@@ -24,7 +24,7 @@ from fernery.io.paths import PathFinder, folded
 _DEPTH_UNDER_PARENT = 4  # the parent may be a whole home folder
 _DEPTH_OF_ANNOTATIONS = 3  # as in annotations/xmls/train
 _SET_SUFFIXES = (".csv", ".tsv", ".json", ".yaml", ".yml")
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's, before a file's own name
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's, before a file's own name
 
 
 class _Name(NamedTuple):
@@ -101,7 +101,7 @@ def _is_a_set(name: str, folders: Iterable[str], files: Iterable[str]) -> bool:
 def _spellings(text: str) -> list[_Name]:
     """As the path in a web address, which is never visited; as it is; and as it was before an upload."""
     address = _Name.of(unquote(text.rpartition("?d=")[2].partition("?")[0]))
-    names = address, _Name.of(text), address._replace(file=_UPLOAD_PREFIX.sub("", address.file))
+    names = address, _Name.of(text), address._replace(file=UPLOAD_PREFIX.sub("", address.file))
     return list(dict.fromkeys(names))
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fernery.datasets import drawn_masks
 from fernery.datasets.lists import listed_pictures
 from fernery.datasets.mask_names import is_named_as_mask, match
-from fernery.datasets.names import PART_WORDS, holds_images, holds_masks, words_of
+from fernery.datasets.names import PART_WORDS, holds_images, holds_masks, warn_of_other_media, words_of
 from fernery.datasets.splits import Split, are_splits, part_of
 from fernery.errors import naming
 from fernery.io.csv_tables import read_lines
@@ -160,6 +160,8 @@ def _pair(layout: _Layout, split: Split, strokes: bool) -> dict[Path, Path]:
             mask_folder = mask_parts[0]
     images = [image for part in image_parts or [image_folder] for image in find_images(part)]
     masks = list(find_images(mask_folder))
+    for part in image_parts or [image_folder]:
+        warn_of_other_media(part)
     if layout.images == layout.masks:
         images, masks = (
             [file for file in images if not is_named_as_mask(file)],
@@ -169,7 +171,8 @@ def _pair(layout: _Layout, split: Split, strokes: bool) -> dict[Path, Path]:
         raise ValueError(f"{image_folder}: the folder holds no images")
     # Where only the masks are divided, it is they that say which images belong to the split.
     by_masks = mask_folder != layout.masks or (part_of(mask_folder.name) and not part_of(image_folder.name))
-    listed = list(map(Path, listed_pictures(root, list(map(str, images)), split, "ImageSets/Segmentation")))
+    names = listed_pictures(root, list(map(str, images)), split, "ImageSets/Segmentation", tables=True)
+    listed = list(map(Path, names))
     pairs = match(listed, masks, (image_folder, mask_folder), partial=strokes or bool(by_masks))
     unused = sorted(set(masks) - set(pairs.values()))
     if unused and not (

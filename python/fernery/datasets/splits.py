@@ -1,6 +1,7 @@
 """The parts of a set that are kept for training, validation and testing, known by their names."""
 
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -19,18 +20,20 @@ SPLITS: dict[str, tuple[str, ...]] = {
     "test": ("test", "val"),
 }
 
-_FILLERS = {"boxes", "data", "dataset", "instances", "list", "obj", "set", "split", "v"}
+_FILLERS = {"boxes", "data", "dataset", "instances", "list", "obj", "set", "sets", "split", "v"}
 _FILLERS |= IMAGE_WORDS | MASK_WORDS
 
 
 def _divide(name: str) -> tuple[str | None, tuple[str, ...]]:
     """The one part that a name mentions, and its other words that mean something."""
     words = words_of(name)
-    parts = {PART_WORDS[word] for word in words if word in PART_WORDS}
+    parts = [PART_WORDS[word] for word in words if word in PART_WORDS]
     rest = tuple(word for word in words if word not in PART_WORDS and word not in _FILLERS)
-    if parts == {"train", "val"}:
+    if set(parts) == {"train", "val"}:
         return "trainval", rest
-    return parts.pop() if len(parts) == 1 else None, rest
+    if len(words) == 2 and words[0] == words[1]:  # Pascal VOC's list for the class "train"
+        return None, rest
+    return parts[0] if len(set(parts)) == 1 else None, rest
 
 
 def part_of(name: str) -> str | None:
@@ -138,11 +141,16 @@ class Split:
         return [folder / name for name in self.choose(names)] if are_splits(names) else []
 
     def rows(self, rows: Sequence[Row], parts: Sequence[str]) -> list[Row]:
-        """The split's rows of a table, or all of them unless each names its part."""
+        """The split's rows of a table, or all of them if the column does not divide it into parts."""
         names = list(dict.fromkeys(parts))
-        if len(names) < 2 or not all(part_of(name) or not name for name in names):
+        if len(names) < 2 or not (are_splits(list(filter(None, names))) or "train" in map(part_of, names)):
             return list(rows)
-        chosen = self.choose(names)
+        chosen, known = self.choose(names), parts_among(names)
+        if strays := [part for part in parts if part not in known]:
+            warnings.warn(
+                f"{len(strays)} row(s) are of no known split and are left out, such as {strays[0]!r}",
+                stacklevel=4,
+            )
         return [row for row, part in zip(rows, parts, strict=True) if part in chosen]
 
     def pictures(self, paths: Sequence[str], source: Path) -> list[str]:

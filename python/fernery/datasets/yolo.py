@@ -3,39 +3,43 @@
 The class is a number from 0, (x, y) is the box's centre, and all four are shares of the upright image's size.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from fernery.datasets import shapes
 from fernery.datasets.box_list import BoxList
 from fernery.datasets.lists import lists_among
-from fernery.datasets.pictures import PictureFinder
+from fernery.datasets.names import holds_images, warn_of_other_media
+from fernery.datasets.pictures import UPLOAD_PREFIX, PictureFinder
 from fernery.datasets.splits import Split, part_of
 from fernery.errors import naming
 from fernery.io.csv_tables import MAX_SETTINGS_BYTES, read_lines, read_text
 from fernery.io.decoding import upright_size
 from fernery.io.folders import find_images, is_image, visible_entries
-from fernery.io.paths import PathFinder, find_entry
+from fernery.io.paths import PathFinder, find_entry, folded
 
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "data.yaml", "dataset.yaml")
+_IMAGES = re.compile(r"(jpeg)?images", re.IGNORECASE)
 _VISIBILITIES = {0, 1, 2}
 
 
 def is_folder(folder: Path) -> bool:
-    finder = PathFinder()
-    return any(_label_file(image, finder) for image in find_images(folder))
+    return any(map(_LabelFinder(), find_images(folder)))
 
 
 def layout_of(folder: Path) -> str | None:
     """It is "set" for a set's root, "beside" if the folder's own images have labels, and otherwise None."""
-    finder, images = PathFinder(), find_entry(folder, "images")
+    images = find_entry(folder, "images")
     if (images and images.is_dir() and find_entry(folder, "labels") and is_folder(images)) or (
         len(lists_among(visible_entries(folder))) > 1 and is_folder(folder)
     ):
         return "set"
-    labelled = any(_label_file(entry, finder) for entry in visible_entries(folder) if is_image(entry))
+    labelled = any(map(_LabelFinder(), filter(is_image, visible_entries(folder))))
     return "beside" if labelled else None
 
 
@@ -118,6 +122,7 @@ def _images(places: Iterable[Path]) -> list[Path]:
     for place in places:
         if place.is_dir():
             images += find_images(place)
+            warn_of_other_media(place)
         else:
             images += map(PictureFinder.for_file(place, conventional=True).find, read_lines(place))
     return images
@@ -132,25 +137,47 @@ def _find_description(folder: Path, labels: Path) -> dict[str, Any]:
             if file.suffix.lower() == ".yaml":
                 return _load(file)
             return {"names": {str(number): name for number, name in enumerate(read_lines(file))}}
-        for file in sorted([*place.glob("*.yaml"), *place.glob("*.yml")]):
+        for file in filter(Path.is_file, sorted([*place.glob("*.yaml"), *place.glob("*.yml")])):
             with suppress(ValueError):  # it is about something else
                 return _load(file)
     return {}
 
 
-def _label_file(image: Path, finder: PathFinder) -> Path | None:
-    """Beside the image, or at its place under `labels` in place of the last `images`."""
-    beside = image.absolute().with_suffix(".txt")
-    parts = beside.parts
-    found = finder.find(beside.name, beside.parent)
-    for at in [at for at, part in enumerate(parts[:-1]) if part.lower() == "images"][-1:]:
-        found = found or finder.find("/".join(["labels", *parts[at + 1 :]]), Path(*parts[:at]))
-    return found
+class _LabelFinder:
+    """A label file is beside its image, or at its place with `labels` for an `images` in the path."""
+
+    def __init__(self) -> None:
+        self._paths, self._folders, self._uploads = PathFinder(), cache(self._folders_of), cache(_uploads)
+
+    def _folders_of(self, images: Path) -> list[Path]:
+        parts, found = images.parts, [images]
+        named = [at for at, part in enumerate(parts) if holds_images(part) and _IMAGES.search(part)]
+        for at in reversed(named):
+            place = "/".join([_IMAGES.sub("labels", parts[at]), *parts[at + 1 :]])
+            found += filter(None, [self._paths.find(place, Path(*parts[:at]))])
+        return list(filter(Path.is_dir, found))
+
+    def __call__(self, image: Path) -> Path | None:
+        name, folders = image.stem + ".txt", self._folders(image.absolute().parent)
+        if found := next(filter(None, (self._paths.find(name, folder) for folder in folders)), None):
+            return found
+        uploads = [file for folder in folders for file in self._uploads(folder).get(folded(name), ())]
+        if len(uploads) > 1:
+            raise ValueError(f"both {uploads[0]} and {uploads[1]} could hold the labels of {image}")
+        return next(iter(uploads), None)
 
 
-def _label_files(images: Iterable[Path], source: Path) -> dict[Path, Path | None]:
-    finder = PathFinder()
-    files = {image: _label_file(image, finder) for image in images}
+def _uploads(folder: Path) -> dict[str, list[Path]]:
+    """Label Studio's files, by the names that they would have without its prefix."""
+    files = defaultdict(list)
+    for file in visible_entries(folder):
+        if UPLOAD_PREFIX.match(file.name):
+            files[folded(UPLOAD_PREFIX.sub("", file.name))].append(file)
+    return files
+
+
+def _label_files(images: Sequence[Path], source: Path) -> dict[Path, Path | None]:
+    files = dict(zip(images, map(_LabelFinder(), images), strict=True))
     if not any(files.values()):
         raise ValueError(f"{source}: none of its {len(files)} images has a file of labels")
     return files
