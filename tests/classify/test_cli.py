@@ -157,4 +157,4 @@ def test_a_failed_training_names_the_cause_and_keeps_the_old_model(cli, photos, 
 
 
 def test_an_option_of_another_task_is_refused(cli, photos, model):
-    assert "--format does not apply to a classifier" in cli("predict", model, photos, "--format", "csv").err
+    assert "--format does not apply to classifier" in cli("predict", model, photos, "--format", "csv").err

@@ -46,10 +46,10 @@ def _bind(name: str, model: Any, path: Path, options: Mapping[str, Any]) -> Call
     """The task's function of this name, with the model and those options that the user gave."""
     function = _task_function(model.kind, name)
     if function is None:
-        raise ValueError(f"{path}: `fernery {name}` does not take a {model.kind} model; use it from Python")
-    given = {option: value for option, value in options.items() if value is not None and value is not False}
+        raise ValueError(f"{path}: `fernery {name}` does not take {model.kind} models; use it from Python")
+    given = {option: value for option, value in options.items() if value is not None}
     for option in given.keys() - own_options(function).keys():
-        raise ValueError(f"{path}: {_spelt(option)} does not apply to a {model.kind} model")
+        raise ValueError(f"{path}: {_spelt(option)} does not apply to {model.kind} models")
     return partial(function, model, **given)
 
 

@@ -31,14 +31,18 @@ def own_options(function: Callable[..., Any]) -> dict[str, Parameter]:
 
 
 def merged_options(functions: Mapping[str, Callable[..., Any]]) -> list[Parameter]:
-    """The options of the functions for several kinds of model. One that they share has the help of each."""
+    """The options of the functions for several kinds of model. One that they share has the help of each.
+
+    All default to None, so that a task gets only those that the user gave.
+    """
     merged: dict[str, Parameter] = {}
     helps: dict[str, list[str]] = {}
     for kind, function in functions.items():
         for name, parameter in own_options(function).items():
             hint, option = get_args(parameter.annotation)
-            helps.setdefault(name, []).append(f"[{kind}] {option.help}")
+            default = f" [default: {parameter.default}]" if parameter.default else ""
+            helps.setdefault(name, []).append(f"[{kind}] {option.help}{default}")
             option = copy.copy(option)
             option.help = " ".join(helps[name])
-            merged[name] = parameter.replace(annotation=Annotated[hint, option])
+            merged[name] = parameter.replace(annotation=Annotated[hint, option], default=None)
     return list(merged.values())
