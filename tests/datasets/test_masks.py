@@ -250,3 +250,16 @@ def test_ambiguous_numbering_is_never_scored_or_learned_in_silence(tmp_path):
         fit(blue, red)
     model = fit(save(tmp_path / "a.png", BANDS, COLOURS))
     assert model.score([IMAGE], [save(tmp_path / "b.png", 2 - BANDS, COLOURS[::-1])]) > 0.95
+
+
+def test_objects_numbered_by_a_table_of_levels_are_refused():
+    levels = [200, 40, 90, 250, 130, 70]
+    with pytest.raises(ValueError, match="number objects"):
+        decide(*(discs(levels[:count]) for count in (4, 6, 5)))
+
+
+@pytest.mark.parametrize("colour", [0, 255])
+def test_a_mask_may_lie_in_the_transparency_alone(tmp_path, colour):
+    shapes = np.uint8(discs([255] * 3))
+    Image.fromarray(np.dstack([np.full_like(shapes, colour)] * 3 + [shapes])).save(tmp_path / "layer.png")
+    assert np.array_equal(read_mask(tmp_path / "layer.png", "mask").pixels, shapes)

@@ -1,6 +1,7 @@
 """Refuses masks that would be learned as something that they do not mean."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,7 +24,10 @@ def refuse_numbered_objects(surveys: Sequence[Survey]) -> None:
     are_alike, vary = large <= 4 * small, len(set(map(len, objects))) > 2
     from_one = not fullest.is_rgb and np.mean([len(own) >= 0.8 * own.max() for own in objects]) >= 0.9
     unshared = len(objects) > 1 and len(np.unique(np.concatenate(objects))) >= 0.9 * sum(map(len, objects))
-    is_numbered = (from_one and vary) or (count >= _LIKELY and (unshared or (from_one and are_alike)))
+    # Numbers that were turned into colours or levels by one table still come in its order.
+    in_order = vary and all(set(few) <= set(more) for few, more in pairwise(sorted(objects, key=len)))
+    are_counted = (from_one or in_order) and are_alike
+    is_numbered = (from_one and vary) or (count >= _LIKELY and (unshared or are_counted))
     if is_numbered or (count >= _SURE and (vary or len(objects) == 1)):
         raise ValueError(
             f"{fullest.name}: each of its {count} values is one object, so the masks seem to number objects "

@@ -178,6 +178,13 @@ def _paints_index_0(indices: NDArray[Any], palette: NDArray[np.uint8], opaque: N
     return bool(palette[0].any() and np.asarray(~palette.any(axis=1))[indices].mean() > 0.5)
 
 
+def _is_in_alpha(pixels: NDArray[Any], opaque: NDArray[Any]) -> bool:
+    """Whether a layer of one colour has its shapes in its transparency alone."""
+    if opaque.all() or pixels.min() != pixels.max():
+        return False
+    return bool(opaque.any() or pixels.any())
+
+
 def read_mask(mask: ImageLike, name: str, *, strokes: bool = False) -> Mask:
     """A path or an array as a Mask. Where a layer of `strokes` is transparent, it is unpainted."""
     with naming(name):
@@ -200,6 +207,8 @@ def read_mask(mask: ImageLike, name: str, *, strokes: bool = False) -> Mask:
             pixels = pack(pixels.astype(np.uint8, copy=False))
         if pixels.ndim != 2:
             raise ValueError(f"a mask must have the shape H×W or H×W×3, not {pixels.shape}")
+        if not strokes and palette is None and opaque is not None and _is_in_alpha(pixels, opaque):
+            pixels, is_rgb = np.where(opaque, np.uint8(255), np.uint8(0)), False
         if strokes and opaque is not None and not opaque.all():
             if not pixels[opaque].all():
                 raise ValueError("it has black strokes, but black means unpainted; use another colour")
