@@ -3,11 +3,14 @@
 import io
 import subprocess
 import sys
+from typing import Annotated
 
 import pytest
+import typer
 
 import fernery
 from fernery.cli import app
+from fernery.cli.signatures import merged_options
 from fernery.commands import terminal
 from fernery.tasks import TASKS
 
@@ -100,3 +103,9 @@ def test_the_demo_overwrites_nothing_of_the_users(cli, tmp_path):
 def test_every_public_name_resolves():
     for package in (fernery, fernery.datasets, fernery.evaluation, fernery.features, fernery.kernels):
         assert all(getattr(package, name) is not None for name in package.__all__)
+
+
+def test_one_tasks_default_is_not_given_to_another():
+    def predict(*, style: Annotated[str, typer.Option(help="")] = "fill"): ...
+
+    assert [option.default for option in merged_options({"segmenter": predict})] == [None]
