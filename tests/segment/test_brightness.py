@@ -43,7 +43,14 @@ def test_an_empty_image_stays_empty(model, level, noise):
     assert not model.predict([discs(5, (level, level), noise)[0]])[0].any()
 
 
-def test_it_does_so_with_dark_objects_and_empty_training_images():
+def test_shading_is_not_stretched_into_objects(model):
+    y, x = np.indices((200, 200)) / 100 - 1
+    noise = np.random.default_rng(0).normal(0, 1, x.shape)
+    for shading in (40 + 15 * x, 60 - 20 * (x**2 + y**2)):
+        assert not model.predict([np.uint8(shading + noise)])[0].any()
+
+
+def test_dark_objects_and_empty_training_images_leave_an_empty_image_empty():
     examples = [discs(seed, (200, 120)) for seed in range(2)]
     examples += [(discs(seed, (200, 200))[0], np.zeros((56, 72), np.uint8)) for seed in range(3)]
     model = fit(*zip(*examples, strict=True), normalise=True)
@@ -76,7 +83,7 @@ def test_hot_pixels_and_a_border_of_missing_data_do_not_count():
 
 @pytest.mark.parametrize("together", [False, True])
 def test_exposure_follows_its_formula(together):
-    image, scalings = scene(0)[0][:45], np.float32([[1, 0], [2, -30], [0.5, 9]])
+    image, scalings = scene(0)[0][:51], np.float32([[1, 0], [2, -30], [0.5, 9]])
     values = image * scalings[:, 0] + scalings[:, 1]
     a, b, c, d = values[:-1, :-1], values[:-1, 1:], values[1:, :-1], values[1:, 1:]
     means, steps = (
@@ -84,7 +91,13 @@ def test_exposure_follows_its_formula(together):
     )
     ordered, strays = np.sort(means, axis=0), int(0.002 * (len(means) - 1))
     low, median, high = ordered[[strays, (len(means) - 1) // 2, -1 - strays]]
-    expected = np.stack([low, median, high, np.minimum(steps, high - low).mean(axis=0)], axis=1)
+    grid, details = (a + b + c + d) / 4, np.full((2, *a.shape), np.nan)
+    details[0, 12:-12] = abs(grid[12:-12] - (grid[:-24] + grid[24:]) / 2)
+    details[1, :, 12:-12] = abs(grid[:, 12:-12] - (grid[:, :-24] + grid[:, 24:]) / 2)
+    details = np.fmax(*details)
+    details = np.sort(details[~np.isnan(details)].reshape(-1, means.shape[1]), axis=0)
+    roughness = np.minimum(steps, high - low).mean(axis=0) / details[-1 - int(0.002 * (len(details) - 1))]
+    expected = np.stack([low, median, high, roughness], axis=1)
     np.testing.assert_allclose(
         native.exposures(image, scalings, together), np.resize(expected, (3, 4)), rtol=1e-4
     )

@@ -22,8 +22,8 @@ Floats = NDArray[np.float64]
 _UNPAINTED = 24_000  # pixels sampled
 _COMMON = 0.4  # a class with this share of the largest one's area gets half the factor of a very common one
 _MOST_LOST = 0.4  # of the held-out strokes that a class had right
-_LEAST_GAIN, _SLACK = 0.04, 0.01  # in IoU
-_LOST_PIXEL_COST = 2
+_LEAST_GAIN, _SLACK = 0.04, 0.02  # in IoU
+_LOST_PIXEL_COST, _KEPT_GAIN = 2, 0.8
 # From masks and from strokes: the most that the smallest region may be, in pixels and as a share of the
 # regions that were right. People paint the large objects, so strokes vouch for less.
 _SPECK_LIMITS = {False: (256, 0.5), True: (48, 0.25)}
@@ -159,4 +159,5 @@ def _smallest(areas: NDArray[np.int64], right: NDArray[np.bool_], weights: Float
     gains = np.bincount(
         areas[small], np.where(right, -_LOST_PIXEL_COST * weights, weights)[small], limit + 1
     ).cumsum()
-    return int(np.flatnonzero(gains[:-1] == gains.max())[-1]) + 1 if gains.max() > 0 else 0
+    # The wrong pixels are thinly sampled, so the largest area that keeps most of the gain is the safest.
+    return int(np.flatnonzero(gains[:-1] >= _KEPT_GAIN * gains.max())[-1]) + 1 if gains.max() > 0 else 0

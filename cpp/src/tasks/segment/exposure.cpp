@@ -8,25 +8,61 @@
 namespace fernery::segment {
 namespace {
 
-constexpr double kSamples = 16384;
+constexpr double kSamples = 12000;
 constexpr double kStrays = 0.002;   // at each end
 constexpr size_t kLeastStrays = 4;  // a pixel may be in four samples
+constexpr int kDetailPixels = 12;   // between the samples of a second difference
+constexpr float kLeastDetail = 1e-3F;
 
-Exposure summarise(std::vector<float>& means, const std::vector<float>& steps) {
-  if (means.empty()) return {};
-  const size_t last = means.size() - 1;
-  const size_t strays = std::min(last / 4, std::max(kLeastStrays, static_cast<size_t>(kStrays * last)));
-  const auto middle = means.begin() + static_cast<ptrdiff_t>(last / 2);
-  const auto low = means.begin() + static_cast<ptrdiff_t>(strays);
-  const auto high = means.end() - 1 - static_cast<ptrdiff_t>(strays);
-  std::nth_element(means.begin(), middle, means.end());
-  const float median = *middle;
-  std::nth_element(means.begin(), low, middle + 1);
-  if (high > middle) std::nth_element(middle + 1, high, means.end());
-  const Exposure found = {*low, median, std::max(median, *high), 0};
+// Of one channel, or of all together.
+struct Samples {
+  std::vector<float> means, steps, details;
+};
+
+// The value that would have this rank. It reorders the values.
+float ranked(std::vector<float>& values, size_t rank) {
+  std::nth_element(values.begin(), values.begin() + static_cast<ptrdiff_t>(rank), values.end());
+  return values[rank];
+}
+
+size_t strays_among(size_t count) {
+  return std::min((count - 1) / 4, std::max(kLeastStrays, static_cast<size_t>(kStrays * (count - 1))));
+}
+
+// The farthest from the middle but for the strays. A heap of so few seldom changes, so it beats a selection.
+template <class Order>
+float extreme(const std::vector<float>& values, Order order) {
+  std::vector<float> farthest(strays_among(values.size()) + 1);
+  std::partial_sort_copy(values.begin(), values.end(), farthest.begin(), farthest.end(), order);
+  return farthest.back();
+}
+
+Exposure summarise(Samples& samples) {
+  if (samples.means.empty()) return {};
+  const float low = extreme(samples.means, std::less<>()), high = extreme(samples.means, std::greater<>());
+  const float span = high - low, median = ranked(samples.means, (samples.means.size() - 1) / 2);
+  if (span <= 0) return {low, median, high, 0};
   double total = 0;
-  for (const float step : steps) total += std::min(step, found.high - found.low);
-  return {found.low, median, found.high, static_cast<float>(total / static_cast<double>(steps.size()))};
+  for (const float step : samples.steps) total += std::min(step, span);
+  const float detail = samples.details.empty() ? span : extreme(samples.details, std::greater<>());
+  const auto step = static_cast<float>(total / static_cast<double>(samples.steps.size()));
+  return {low, median, high, step / std::max(detail, kLeastDetail * span)};
+}
+
+// How far each mean is from the midpoint of those on either side, across or down. A gap is NaN.
+void add_details(const Plane<float>& means, int lag, std::vector<float>& details) {
+  for (int j = 0; j < means.height(); ++j) {
+    for (int i = 0; i < means.width(); ++i) {
+      float detail = NAN;
+      if (i >= lag && i + lag < means.width())
+        detail = std::abs(means.at(i, j) - (means.at(i - lag, j) + means.at(i + lag, j)) / 2);
+      if (j >= lag && j + lag < means.height()) {
+        const float down = std::abs(means.at(i, j) - (means.at(i, j - lag) + means.at(i, j + lag)) / 2);
+        detail = std::isnan(detail) ? down : std::max(detail, down);
+      }
+      if (std::isfinite(detail)) details.push_back(detail);
+    }
+  }
 }
 
 }  // namespace
@@ -35,35 +71,43 @@ std::vector<Exposure> measure_exposure(const ImageView& image, Span<const Scalin
   const int channels = static_cast<int>(scalings.size());
   const double pixels = static_cast<double>(image.width) * image.height * (together ? channels : 1);
   const int spacing = std::max(1, static_cast<int>(std::sqrt(pixels / kSamples)));
-  const auto first = [&](int side) { return std::max(0, side - 2) % spacing / 2; };
-  std::vector<std::vector<float>> means(together ? 1 : channels), steps(means.size());
-  ChannelReader reader(image, scalings);
-  Plane<float> rows(image.width, 2 * channels);
+  const auto count = [&](int side) { return std::max(0, side - 2) / spacing + 1; };
+  const auto place = [&](int sample, int side) {
+    return std::max(0, side - 2) % spacing / 2 + sample * spacing;
+  };
   // Widened for rounding. Bytes have no room for a value far from the rest.
   const auto [least, most] =
       image.type == PixelType::uint8 ? PixelRange::Extent{0, 255} : usual_extent(image);
   const float slack = 0.01F * (most - least) + 1e-5F * std::max(-least, most);
-  for (int y = first(image.height); y < std::max(1, image.height - 1); y += spacing) {
+
+  std::vector<Samples> groups(together ? 1 : channels);
+  Planes means(channels, Plane<float>(count(image.width), count(image.height), NAN));
+  ChannelReader reader(image, scalings);
+  Plane<float> rows(image.width, 2 * channels);
+  for (int j = 0; j < count(image.height); ++j) {
+    const int y = place(j, image.height);
     reader.read(y, rows);
     reader.read(std::min(y + 1, image.height - 1), rows, channels);
     for (int c = 0; c < channels; ++c) {
+      Samples& samples = groups[together ? 0 : c];
       const float *upper = rows.row(c), *lower = rows.row(channels + c);
       const float lowest = (least - slack) * scalings[c].gain + scalings[c].offset;
       const float highest = (most + slack) * scalings[c].gain + scalings[c].offset;
-      for (int x = first(image.width); x < std::max(1, image.width - 1); x += spacing) {
+      for (int i = 0, x = place(0, image.width); i < means[c].width(); ++i, x += spacing) {
         const int next = std::min(x + 1, image.width - 1);
-        const auto [low, high] = std::minmax({upper[x], upper[next], lower[x], lower[next]});
+        const float low = std::min(std::min(upper[x], upper[next]), std::min(lower[x], lower[next]));
+        const float high = std::max(std::max(upper[x], upper[next]), std::max(lower[x], lower[next]));
         const float mean = (upper[x] + upper[next] + lower[x] + lower[next]) / 4;
         if (low < lowest || high > highest || !std::isfinite(mean)) continue;
-        means[together ? 0 : c].push_back(mean);
-        steps[together ? 0 : c].push_back(
-            (std::abs(upper[x] - lower[next]) + std::abs(upper[next] - lower[x])) / 2);
+        samples.means.push_back(means[c].at(i, j) = mean);
+        samples.steps.push_back((std::abs(upper[x] - lower[next]) + std::abs(upper[next] - lower[x])) / 2);
       }
     }
   }
-  std::vector<Exposure> exposures(channels);
   for (int c = 0; c < channels; ++c)
-    exposures[c] = together && c > 0 ? exposures[0] : summarise(means[c], steps[c]);
+    add_details(means[c], ceil_div(kDetailPixels, spacing), groups[together ? 0 : c].details);
+  std::vector<Exposure> exposures(channels);
+  for (int c = 0; c < channels; ++c) exposures[c] = together && c > 0 ? exposures[0] : summarise(groups[c]);
   return exposures;
 }
 
@@ -76,8 +120,11 @@ Normaliser::Normaliser(const Archive& archive, int channels)
 Scaling Normaliser::scaling(int channel, const Exposure& exposure) const {
   const auto [low, median, high, roughness] = exposure;
   const Limits& limits = limits_[channel];
-  const float span = std::max({high - low, roughness / limits.roughest, limits.least_span});
-  const float black = std::max(high - span, std::min(low, median - limits.rest * span));
+  const float excess = roughness / limits.roughest;
+  const float shrinking = std::max(1.F, excess * excess);
+  const float span = std::max((high - low) * shrinking, limits.least_span), spare = span - (high - low);
+  const float black =
+      std::max(high - span - spare / 2, std::min(low + spare / 2, median - limits.rest * span));
   return {255 / span, -black * 255 / span};
 }
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fernery._core import Archive
 
 _LEAST_SPAN = 1 / 8  # of the faintest training image's
-_LEAST_ROUGHNESS = 0.03  # of the span; noise this fine makes no objects, even if training showed none
+_LEAST_ROUGHNESS = 0.08  # objects stand well clear of this much noise, even if training showed none
 _PARTS = 4
 # Absolute levels must remove this share of all pixels from the errors, and this share of the errors.
 _LEAST_GAIN, _LEAST_RELATIVE_GAIN = 0.03, 0.4
@@ -18,7 +18,6 @@ def fit_normaliser(exposures: NDArray[np.float32], *, together: bool) -> Archive
     """The core's Normaliser, from images × channels × (low, median, high, roughness)."""
     low, median, high, roughness = np.moveaxis(exposures.astype(np.float64), 2, 0)
     spans = np.maximum(high - low, 1e-3)
-    roughness /= spans
     roughest = np.minimum(1.5 * roughness.max(axis=0), 3 * np.median(roughness, axis=0))
     least_span = _LEAST_SPAN * np.quantile(spans, 0.1, axis=0)
     # The median of one image, as one between two images' may be the level of no class.

@@ -32,6 +32,7 @@ _LEAST_STAGE_GAIN = 0.01  # of the loss, for which a stage is worth its time
 _LEAST_PRIOR_GAIN = 0.05  # of the loss, and a little more, so that no prior is kept where all is easy
 _NEGLIGIBLE_LOSS = 0.02
 _MOST_ACCURACY_LOST = 0.05  # by a stage, on its own training pixels
+_LARGE_AREA = 50_000  # labelled pixels of a class
 _SPARSE_DECAY = 0.02
 
 
@@ -44,7 +45,7 @@ class Recipe:
     stages: int | None = None
     step: int | None = None
     prior: bool | None = None
-    words: bool | None = None  # by default, unless there are masks of many images
+    words: bool | None = None  # by default, unless every class has a large area in many images
     most_stages: int = 2
     effort: int = 1  # multiplies the tests in a stage's pool and the examples in a tree, and halves the step
 
@@ -66,7 +67,7 @@ def train_stages(examples: Examples, recipe: Recipe, seed: int, n_jobs: int | No
     most = recipe.stages or recipe.most_stages
     prior = _add_prior(examples, folds, data, recipe, seed)
     with one_library_thread():
-        if recipe.words or (recipe.words is None and (examples.is_sparse or not folds.by_image)):
+        if recipe.words or (recipe.words is None and _needs_words(examples, folds)):
             data.cascade.words = learn_words(data, examples.channels, rng)
         stage = grow()
         if recipe.step is None:
@@ -99,6 +100,11 @@ def train_stages(examples: Examples, recipe: Recipe, seed: int, n_jobs: int | No
     _write(archive, data.cascade, last)
     examples.write(archive)
     return Trained(archive, data, folds)
+
+
+def _needs_words(examples: Examples, folds: Folds) -> bool:
+    """Words make the most of few labels. With many, box tests do as well in less time."""
+    return examples.is_sparse or not folds.by_image or bool(examples.areas.sum(axis=0).min() < _LARGE_AREA)
 
 
 def _add_prior(
