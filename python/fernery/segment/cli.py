@@ -128,13 +128,13 @@ def predict(
         bool, typer.Option("--uncertainty", help="Also write where the model is unsure, as TIFF.")
     ] = False,
     style: Annotated[
-        str, typer.Option(metavar="NAME", help="How --draw shows classes: fill or outline.")
-    ] = "fill",
+        str | None, typer.Option(metavar="NAME", help="How --draw shows classes: fill or outline.")
+    ] = None,
     class_weight: ClassWeights = None,
 ) -> None:
     """Writes a mask for each file, and prints how many pixels of each picture each class has."""
     _reweigh(model, class_weight)
-    painter = model.painter(style=style)
+    painter = model.painter(style=style or "fill")
     folder, classes, names = batch.out_folder(_DEFAULT_FOLDER), model.mask_classes_, _column_names(model)
     png = partial(write_png, mask_classes=classes) if file_type(classes).itemsize <= 2 else None
     batch.add(Maps(folder, partial(_mask, model), "mask", write_png=png, rgb=classes.form == "colours"))
