@@ -8,10 +8,12 @@ from fernery import _core
 from fernery._core import segment_training as native
 from fernery.training.pixels.box_tests import (
     IMAGE,
+    TURNS,
     WORDS,
     centred_tests,
     draw_tests,
     image_planes,
+    turned_tests,
     word_inputs,
 )
 from fernery.training.pixels.fusion import fit_fusion
@@ -220,3 +222,22 @@ def test_fusion_recovers_the_weights_that_made_the_labels():
     classes = (scores + rng.gumbel(size=scores.shape)).argmax(axis=0)
     fusion = fit_fusion(evidence, classes, np.ones(20000, np.float32))
     np.testing.assert_allclose([*fusion.weights, *fusion.biases], [1.5, 0.7, 0.5, 0, -0.5, 0], atol=0.06)
+
+
+@pytest.mark.parametrize("turn", range(TURNS))
+def test_turned_tests_respond_as_to_the_turned_image(turn):
+    rng = np.random.default_rng(turn)
+    image, pixels = rng.integers(256, size=(64, 64, 3), dtype=np.uint8), rng.integers(64, size=(20, 2))
+    tests = draw_tests(rng, 200, IMAGE, image_planes(3, range(4)))
+    seen, places = image, pixels.copy()
+    if turn & 4:
+        seen, places = seen.swapaxes(0, 1), places[:, ::-1]
+    for axis in (0, 1):
+        if turn >> axis & 1:
+            seen, places[:, axis] = np.flip(seen, 1 - axis), 63 - places[:, axis]
+    original, turned = (native.Scene(own, (0, 0, 64, 64), [[1, 0]] * 3) for own in (image, seen))
+    expected = turned.respond(tests, places)
+    np.testing.assert_allclose(
+        original.respond(turned_tests(tests, 3, turn), pixels), expected, atol=32
+    )  # one grey level
+    assert turn == 0 or np.abs(original.respond(tests, pixels) - expected).max() > 100

@@ -134,13 +134,18 @@ class Batch:
             yield lambda picture, cells: write([picture.image, *[picture.frame] * frames, *cells])
 
     def map(
-        self, work: Callable[[Pixels], Any], summarise: Callable[[Any], Any] | None = None
+        self,
+        work: Callable[..., Any],
+        summarise: Callable[[Any], Any] | None = None,
+        *,
+        with_path: bool = False,
     ) -> Iterator[tuple[Picture, Any]]:
         """Yields (picture, work(pixels)) in order and in parallel, and writes the products.
 
         `summarise` cuts a large answer down to what the table needs, once the products are rendered from it.
+        With `with_path`, work is also given the path of the picture's source.
         """
-        job = _Job(work, summarise, self._products, Path.cwd())
+        job = _Job(work, summarise, self._products, Path.cwd(), with_path)
         items = (
             (place, picture, pixels, self._plan[1].get(source.name, []) if pixels is None else [])
             for place, source in enumerate(self.listing.sources)
@@ -194,10 +199,11 @@ def _open(products: Sequence[Product], files: _Files, first: Picture, stack: Exi
 class _Job:
     """A worker's part. It reads and writes a still's files itself, but a sequence's must go in order."""
 
-    work: Callable[[Pixels], Any]
+    work: Callable[..., Any]
     summarise: Callable[[Any], Any] | None
     products: Sequence[Product]
     folder: Path
+    with_path: bool
 
     def __call__(self, item: _Item) -> _Outcome:
         place, picture, pixels, files = item
@@ -215,7 +221,7 @@ class _Job:
     def _answer(self, picture: Picture, given: Pixels | None, files: _Files) -> tuple[Any, list[Any]]:
         path = anchored(picture.source.name, self.folder)
         pixels = read_image(path) if given is None else given
-        answer = self.work(pixels)
+        answer = self.work(pixels, path) if self.with_path else self.work(pixels)
         rendered = [product.render(pixels, answer) for product in self.products]
         if given is None:
             still = Picture(Source(str(path)))

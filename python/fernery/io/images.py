@@ -198,6 +198,27 @@ def _on_image(
         return work(*read_reduced(image, least_pixels), *entries)
 
 
+def map_pages(
+    work: Callable[[Pixels], NDArray[Any]], images: Images, n_jobs: int | None
+) -> list[NDArray[Any]]:
+    """work(pixels) for each image. The entry for a multi-page TIFF has a first axis for its pages."""
+    numbered = list(enumerate(image_list(images)))
+    return list(ordered_map(partial(_on_pages, work), numbered, n_jobs, "predicting"))
+
+
+def _on_pages(work: Callable[[Pixels], NDArray[Any]], numbered: tuple[int, ImageLike]) -> NDArray[Any]:
+    index, image = numbered
+    with naming(image_name(image, index)):
+        is_path = isinstance(image, str | os.PathLike)
+        pages: Iterator[Pixels] = read_pages(image) if is_path else iter([read_image(image)])  # type: ignore[arg-type]
+        maps = [work(page) for page in pages]
+        if len(maps) == 1:
+            return maps[0]
+        if len({page.shape for page in maps}) == 1:
+            return np.stack(maps)
+        return np.fromiter(maps, object, len(maps))
+
+
 def anchored(image: Any, folder: Path) -> Any:
     """An image whose path is relative to `folder`, as seen by a worker that may have started elsewhere."""
     if isinstance(image, Page):

@@ -1,7 +1,6 @@
 """The estimator."""
 
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -16,10 +15,11 @@ from fernery.datasets.mask_pairs import Pair, pair_up
 from fernery.errors import naming
 from fernery.estimator import Estimator
 from fernery.evaluation.segmentation import Overlaps, SegmentationScores, count_overlaps
-from fernery.io.images import ImageLike, Images, Pixels, image_list, image_name, read_image, read_pages
+from fernery.io.images import Images, Pixels, map_pages
 from fernery.parallel import execution, ordered_map
 from fernery.segment.overlays import Overlay
-from fernery.segment.settings import MASK_PRESETS, STROKE_PRESETS, checked, class_factors
+from fernery.segment.settings import MASK_PRESETS, STROKE_PRESETS, class_factors
+from fernery.training.pixels.limits import checked
 
 
 class Segmenter(Estimator):
@@ -292,8 +292,7 @@ class Segmenter(Estimator):
     def _map(self, work: Callable[[Pixels], NDArray[Any]], images: Images) -> list[NDArray[Any]]:
         self._require_fitted()
         self._factors()  # so that a bad class_weight is not blamed on an image
-        numbered = list(enumerate(image_list(images)))
-        return list(ordered_map(partial(_on_pages, work), numbered, self.n_jobs, "predicting"))
+        return map_pages(work, images, self.n_jobs)
 
 
 def _recorded(archive: Archive, name: str, shape: tuple[int, ...]) -> NDArray[np.float64]:
@@ -311,16 +310,3 @@ def _background(classes: MaskClasses, names: Mapping[int, str], shares: NDArray[
     if named or (0 in keys and 0 not in names):
         return int(keys.index(named[0] if named else 0))
     return int(shares.argmax()) if shares.max() > 0.5 or not shares.any() else None
-
-
-def _on_pages(work: Callable[[Pixels], NDArray[Any]], numbered: tuple[int, ImageLike]) -> NDArray[Any]:
-    index, image = numbered
-    with naming(image_name(image, index)):
-        is_path = isinstance(image, str | os.PathLike)
-        pages: Iterator[Pixels] = read_pages(image) if is_path else iter([read_image(image)])  # type: ignore[arg-type]
-        maps = [work(page) for page in pages]
-        if len(maps) == 1:
-            return maps[0]
-        if len({page.shape for page in maps}) == 1:
-            return np.stack(maps)
-        return np.fromiter(maps, object, len(maps))

@@ -12,7 +12,7 @@ Tests = NDArray[np.int16]
 IMAGE, CONTEXT, WORDS = 0, 1, 2
 # Among the filters of one scale, in the order of the core's FilterPlane.
 _SHAPE, _DIRECTIONS, _TEXTURE, _FILTERS = (0, 1, 2, 3), (4, 5, 6, 7), (8, 9), 10
-WORD_COUNT = 32
+WORD_COUNT, TURNS = 32, 8
 _MOST_WORD_COLOURS = 8
 _PYRAMID, _LEVEL, _SIGN, _FIELDS = 0, 1, 8, 11
 _PLANES, _DX, _DY = [2, 5], [3, 6], [4, 7]
@@ -45,6 +45,26 @@ def draw_tests(
     tests[kind != 2, _PLANES[1]] = tests[kind != 2, _PLANES[0]]
     tests[:, _SIGN] = np.array([0, 0, -1, -1, 1])[kind + 1]
     return tests
+
+
+def turned_tests(tests: Tests, channels: int, turn: int) -> Tests:
+    """Tests that respond as these would to the image turned or mirrored. Words are alike at any turn.
+
+    The three bits of `turn` mirror x, mirror y and swap the two.
+    """
+    turned, planes = tests.copy(), np.arange(native.planes(channels, native.LEVELS - 1))
+    mirrors_x, mirrors_y, swaps = (bool(turn >> bit & 1) for bit in range(3))
+    turned[:, _DX] *= -1 if mirrors_x else 1
+    turned[:, _DY] *= -1 if mirrors_y else 1
+    if swaps:
+        turned[:, _DX + _DY] = turned[:, _DY + _DX]
+    for level in range(native.LEVELS):
+        axes, diagonals = _first_filter(channels, level) + np.reshape(_DIRECTIONS, (2, 2))
+        planes[axes] = axes[::-1] if swaps else axes
+        planes[diagonals] = diagonals[::-1] if mirrors_x != mirrors_y else diagonals
+    of_image = np.ix_(tests[:, _PYRAMID] == IMAGE, np.array(_PLANES))
+    turned[of_image] = planes[tests[of_image]]
+    return turned
 
 
 def spans(tests: Tests) -> NDArray[np.int64]:

@@ -15,7 +15,7 @@ from fernery.features.rounding import round_to_bytes
 
 Floats = NDArray[np.float32]
 
-_BATCH, _EPOCHS, _LEAST_STEPS = 256, 4, 100
+_BATCH, _LEAST_STEPS = 256, 100
 _RATE = 0.012  # at the start; it falls evenly to nothing
 _KEPT = 0.75  # of the tests, in each batch
 _LEAST_SPREAD = 4  # in bytes, so that the rounding of a nearly constant test is not taken for a signal
@@ -38,10 +38,13 @@ def fit_networks(
     folds: NDArray[np.int8],
     rng: np.random.Generator,
     decay: float = 0,
+    units: int | None = None,
+    epochs: int = 4,
 ) -> Archive:
     """The archive of the core's Networks. `values` is tests × examples.
 
-    `decay` times half the square of each weight is added to the mean loss.
+    `decay` times half the square of each weight is added to the mean loss. `units` is a multiple of
+    UNIT_BLOCK.
     """
     order = _shuffled_by_weight(weights, rng)
     values, labels = values.take(order, axis=1), classes[order]
@@ -52,9 +55,10 @@ def fit_networks(
         1 / (sample.std(axis=1, keepdims=True) + _LEAST_SPREAD),
     )
 
-    layers = _random_layers(len(values), class_count, rng)
+    units = units or UNIT_BLOCK * min(_MOST_BLOCKS, 1 + class_count // 6)
+    layers = _random_layers(len(values), units, class_count, rng)
     squares = [np.full_like(layer, 1e-12) for layer in layers]
-    steps = max(_LEAST_STEPS, _EPOCHS * len(classes) // _BATCH)
+    steps = max(_LEAST_STEPS, epochs * len(classes) // _BATCH)
     for step in range(steps):
         start = rng.integers(len(order) - _BATCH + 1)
         batch, kept = slice(start, start + _BATCH), rng.permutation(len(values))[: round(_KEPT * len(values))]
@@ -81,8 +85,7 @@ def _shuffled_by_weight(weights: Floats, rng: np.random.Generator) -> NDArray[np
     return rng.permutation(np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / count))
 
 
-def _random_layers(tests: int, class_count: int, rng: np.random.Generator) -> _Layers:
-    units = UNIT_BLOCK * min(_MOST_BLOCKS, 1 + class_count // 6)
+def _random_layers(tests: int, units: int, class_count: int, rng: np.random.Generator) -> _Layers:
     return _Layers(
         rng.normal(0, 0.5 / tests**0.5, (tests, FOLDS * units)).astype(np.float32),
         np.zeros((FOLDS * units, 1), np.float32),

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fernery._core import Archive
 from fernery._core import segment_training as native
 from fernery.parallel import execution, one_library_thread
-from fernery.training.pixels.box_tests import Tests
+from fernery.training.pixels.box_tests import TURNS, Tests, turned_tests
 from fernery.training.pixels.crops import cut_crops
 from fernery.training.pixels.examples import Examples
 from fernery.training.pixels.folds import MANY_IMAGES, Folds, deal_folds
@@ -48,6 +48,10 @@ class Recipe:
     words: bool | None = None  # by default, unless every class has a large area in many images
     most_stages: int = 2
     effort: int = 1  # multiplies the tests in a stage's pool and the examples in a tree, and halves the step
+    units: int | None = None  # of each network; by default more for more classes
+    epochs: int = 4  # of the networks
+    relighting: float | None = None  # the logarithm of a gain that changes no class, if that is known
+    any_turn: bool = False  # whether no quarter turn or mirror changes a class
 
 
 class Trained(NamedTuple):
@@ -132,12 +136,14 @@ def _grow_stage(
     tests, count = draw_pool(examples, data, recipe.effort, rng), len(examples.classes)
     responses, numbers, done = np.empty((len(tests), count), np.int16), [], 0
     # A few images cannot show how much the light will vary, so they are also seen darker and brighter.
-    change = np.exp(examples.relighting)
-    gains = (1.0,) if folds.by_image and not examples.is_sparse else (1.0, 1 / change, change)
-    for crop, parts in data.map(partial(_respond, tests, gains), "measuring boxes"):
+    change = np.exp(recipe.relighting or examples.relighting)
+    is_varied = folds.by_image and not examples.is_sparse and not recipe.relighting
+    gains = (1.0,) if is_varied else (1.0, 1 / change, change)
+    turned = [turned_tests(tests, examples.channels, k) for k in range(TURNS if recipe.any_turn else 1)]
+    for crop, parts in data.map(partial(_respond, turned, gains), "measuring boxes"):
         for turn, found in enumerate(parts):
             responses[:, done : done + found.shape[1]] = found
-            numbers.append(crop.examples[turn :: len(gains)])
+            numbers.append(crop.examples[turn :: len(parts)])
             done += found.shape[1]
     order = np.concatenate(numbers)
 
@@ -161,21 +167,18 @@ def _grow_stage(
     classes, of_examples = examples.classes[order], folds.of_examples[order]
     weights = examples.weights(order)
     decay = _SPARSE_DECAY * examples.is_sparse
-    archive.put_section(
-        "networks", fit_networks(values, classes, examples.class_count, weights, of_examples, rng, decay)
-    )
+    labels = (classes, examples.class_count, weights, of_examples)
+    archive.put_section("networks", fit_networks(values, *labels, rng, decay, recipe.units, recipe.epochs))
     run = execution(data.n_jobs)
-    archive.put_section(
-        "forest",
-        native.grow_forest(values, classes, examples.class_count, weights, of_examples, settings, run),
-    )
+    archive.put_section("forest", native.grow_forest(values, *labels, settings, run))
     return native.Stage(archive)
 
 
-def _respond(tests: Tests, gains: tuple[float, ...], view: View) -> list[NDArray[np.int16]]:
-    """Tests × examples for each gain, at which the examples take turns."""
-    pixels = view.crop.pixels
-    return [view.relit(gain).respond(tests, pixels[turn :: len(gains)]) for turn, gain in enumerate(gains)]
+def _respond(turned: list[Tests], gains: tuple[float, ...], view: View) -> list[NDArray[np.int16]]:
+    """Tests × examples for each gain and each version of the tests, among which the examples are dealt."""
+    ways = ((scene, tests) for scene in map(view.relit, gains) for tests in turned)
+    pixels, count = view.crop.pixels, len(gains) * len(turned)
+    return [scene.respond(tests, pixels[k::count]) for k, (scene, tests) in enumerate(ways)]
 
 
 def _write(archive: Archive, cascade: Cascade, last: Refinement) -> None:
