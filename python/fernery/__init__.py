@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fernery.io.images import read_image as read_image
     from fernery.io.images import read_pages as read_pages
     from fernery.loading import load as load
+    from fernery.objects import ObjectSegmenter as ObjectSegmenter
     from fernery.planar import PlanarTarget as PlanarTarget
     from fernery.planar import Pose as Pose
     from fernery.segment import Segmenter as Segmenter

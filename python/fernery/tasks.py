@@ -39,6 +39,13 @@ TASKS = (
         "segment", "segment", "Segmenter", "segmenter", train="Learn to label pixels, from masks or strokes."
     ),
     Task(
+        "objects",
+        "objects",
+        "ObjectSegmenter",
+        "object_segmenter",
+        train="Learn to count and measure objects, from numbered maps, outlines or strokes.",
+    ),
+    Task(
         "detect",
         "detect",
         "Detector",

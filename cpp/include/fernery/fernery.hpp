@@ -8,6 +8,7 @@
 #include "fernery/tasks/classify.hpp"
 #include "fernery/tasks/detector.hpp"
 #include "fernery/tasks/inspector.hpp"
+#include "fernery/tasks/object_segmenter.hpp"
 #include "fernery/tasks/patch_ferns.hpp"
 #include "fernery/tasks/planar.hpp"
 #include "fernery/tasks/segmenter.hpp"

@@ -9,11 +9,17 @@ from fernery.datasets.splits import part_of
 from fernery.io.folders import is_image
 from fernery.io.paths import folded
 
-_MASK_WORD = r"masks?|labels?|strokes|gt|seg|segmentation|anno?|annotation|gtfine_labelids"
+_MASK_WORD = r"cp_masks|masks?|labels?|strokes|gt|seg|segmentation|anno?|annotation|gtfine_labelids"
 _MASK_WORD += r"|simple[ _]segmentation|groundtruth|ground[ _]truth"
 _MASK_AFFIX = re.compile(rf"[ ._-]({_MASK_WORD}|l|m)$|^({_MASK_WORD})[ ._-]?(?![a-z])")
 _IMAGE_AFFIX = re.compile(r"[ ._-](image|img|raw|rgb|sat|leftimg8bit|0000)$|^(image|img|raw)[ ._-]?(?![a-z])")
 _MASK_ENDING = re.compile(rf"[ ._-]({_MASK_WORD})$")
+_FILE_OF_OBJECTS = re.compile(r"^(?:roiset[ ._-])?(.*?)(?:[ ._-](?:rois|roiset))?\.(?:zip|roi|npy)$")
+
+
+def is_cellpose_output(file: Path) -> bool:
+    """Whether it is one of the pictures that Cellpose leaves beside an image, other than its mask."""
+    return file.stem.endswith(("_flows", "_dP", "_cp_output", "_cp_outlines"))
 
 
 def is_named_as_mask(file: Path) -> bool:
@@ -22,7 +28,7 @@ def is_named_as_mask(file: Path) -> bool:
 
 def _plain(name: str) -> str:
     """Folded, and without suffixes such as .ome.tif or .jpg.png."""
-    name = folded(name)
+    name = _FILE_OF_OBJECTS.sub(r"\1", folded(name))
     while is_image(name) or name.endswith(".ome"):
         name = name.rpartition(".")[0]
     return name

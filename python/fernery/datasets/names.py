@@ -32,7 +32,7 @@ MASK_WORDS = {
     "targets",
 }
 MASK_WORDS |= {"segmentationclass", "segmentationobject", "strokes", "trimaps", "panoptic", "pixelmaps"}
-MASK_WORDS |= _ANNOTATION_WORDS
+MASK_WORDS |= _ANNOTATION_WORDS | {"objects", "instances", "rois", "roisets"}
 _QUALIFIERS = {"class", "ground", "jpeg", "jpg", "object", "part", "png", "semantic", "txt", "v", "dir"}
 _QUALIFIERS |= {"left", "bit", *PART_WORDS}
 _RUN_TOGETHER = re.compile(rf"({'|'.join(PART_WORDS)})(sets?|data(?:set)?|images?|imgs?|labels?|masks?|list)")

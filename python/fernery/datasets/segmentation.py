@@ -3,18 +3,18 @@
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from fernery.datasets import drawn_masks
 from fernery.datasets.lists import listed_pictures
-from fernery.datasets.mask_names import is_named_as_mask, match
+from fernery.datasets.mask_names import is_cellpose_output, is_named_as_mask, match
 from fernery.datasets.names import PART_WORDS, holds_images, holds_masks, warn_of_other_media, words_of
 from fernery.datasets.splits import Split, are_splits, part_of
 from fernery.errors import naming
 from fernery.io.csv_tables import read_lines
-from fernery.io.folders import find_images, is_image, visible_entries
+from fernery.io.folders import find_files, find_images, is_image, visible_entries
 from fernery.io.paths import find_entry
 
 __all__ = ["SegmentationSet", "read_segmentation_folder"]
@@ -24,6 +24,23 @@ _IMAGE_FOLDERS = ("images", "jpegimages")
 _MASK_FOLDERS = ("masks", "labels", "annotations", "segmentationclass")
 _NAME_FILES = ("classes.txt", "class_names.txt")
 _DEPTH = 3  # of a set under the folder that is given
+
+
+class MaskKind(NamedTuple):
+    """The folders that are preferred, in order, and the suffixes that serve where there are no pictures."""
+
+    folders: tuple[str, ...]
+    suffixes: tuple[tuple[str, ...], ...] = ()
+
+    def among(self, files: Iterable[Path], *, beside_images: bool = False) -> list[Path]:
+        listed = list(files)
+        pictures = [file for file in listed if is_image(file)]
+        masks = list(filter(is_named_as_mask, pictures)) if beside_images else pictures
+        others = ([file for file in listed if file.suffix.lower() in own] for own in self.suffixes)
+        return masks or (next(filter(None, others), []) if pictures or not beside_images else [])
+
+
+CLASSES, STROKES = MaskKind((*_MASK_FOLDERS, "", "strokes")), MaskKind(("strokes", *_MASK_FOLDERS))
 
 
 class _Pairs(NamedTuple):
@@ -52,14 +69,10 @@ def read_segmentation_folder(
     `split` and `exact` are as in `read_boxes`.
     """
     given, choice = Path(folder), Split(split, exact)
-    with naming(given):
-        layouts = _find_layouts(given, choice, strokes, _DEPTH)
-    pairs: dict[Path, Path] = {}
-    if layouts:
-        strokes = strokes or all("strokes" in words_of(layout.masks.name) for layout in layouts)
+    kind = STROKES if strokes else CLASSES
+    if layouts := find_layouts(given, choice, kind):
+        pairs, strokes = pair_files(layouts, choice, kind)
         names = _read_names(layouts[0].root, given)
-        for layout in layouts:
-            pairs |= _pair(layout, choice, strokes)
     elif files := drawn_masks.labelme_files(given):
         names = _read_names(given, given) or drawn_masks.class_names(given)
         drawn = drawn_masks.read_drawn(files, names)
@@ -83,31 +96,47 @@ class _Layout(NamedTuple):
     masks: Path
 
 
-def _find_layouts(root: Path, split: Split, strokes: bool, depth: int) -> list[_Layout]:
+def find_layouts(root: Path, split: Split, kind: MaskKind) -> list[_Layout]:
+    with naming(root):
+        return _find_layouts(root, split, kind, _DEPTH)
+
+
+def pair_files(layouts: Sequence[_Layout], split: Split, kind: MaskKind) -> tuple[dict[Path, Path], bool]:
+    """Each image's mask, and whether the masks are strokes."""
+    strokes = kind == STROKES or all("strokes" in words_of(layout.masks.name) for layout in layouts)
+    pairs: dict[Path, Path] = {}
+    for layout in layouts:
+        pairs |= _pair(layout, split, kind, strokes)
+    return pairs, strokes
+
+
+def _find_layouts(root: Path, split: Split, kind: MaskKind, depth: int) -> list[_Layout]:
     inner = [entry for entry in visible_entries(root) if entry.is_dir()]
-    if layout := _own_layout(root, inner, split, strokes):
+    if layout := _own_layout(root, inner, split, kind):
         return [layout]
-    if any(is_image(entry) and is_named_as_mask(entry) for entry in visible_entries(root)):
+    if kind.among(visible_entries(root), beside_images=True):
         return [_Layout(root, root, root)]
     inner = [
-        entry for entry in inner if depth and not holds_masks(entry.name) and _holds_a_set(entry, depth - 1)
+        entry
+        for entry in inner
+        if depth and not holds_masks(entry.name) and _holds_a_set(entry, kind, depth - 1)
     ]
     if are_splits([entry.name for entry in inner]):
         inner = [root / name for name in split.choose(entry.name for entry in inner)]
-    return [layout for entry in inner for layout in _find_layouts(entry, split, strokes, depth - 1)]
+    return [layout for entry in inner for layout in _find_layouts(entry, split, kind, depth - 1)]
 
 
-def _holds_a_set(folder: Path, depth: int) -> bool:
+def _holds_a_set(folder: Path, kind: MaskKind, depth: int) -> bool:
     try:
-        return bool(_find_layouts(folder, Split("train"), False, depth))
+        return bool(_find_layouts(folder, Split("train"), kind, depth))
     except ValueError:  # it has other splits
         return True
 
 
-def _own_layout(root: Path, inner: Sequence[Path], split: Split, strokes: bool) -> _Layout | None:
+def _own_layout(root: Path, inner: Sequence[Path], split: Split, kind: MaskKind) -> _Layout | None:
     """Its folders may be named for their splits, as in train/ and train_masks/."""
     masks = [entry for entry in inner if holds_masks(entry.name)]
-    masks = [entry for entry in masks if any(find_images(entry))] or [
+    masks = [entry for entry in masks if kind.among(find_files(entry))] or [
         entry for entry in masks if not drawn_masks.labelme_files(entry)
     ]
     parts = {part_of(entry.name) for entry in masks} - {None}
@@ -126,10 +155,9 @@ def _own_layout(root: Path, inner: Sequence[Path], split: Split, strokes: bool) 
         ]
     elif all(part_of(entry.name) for entry in images):
         images = [root / name for name in split.choose(entry.name for entry in images)]
-    order = ("strokes", *_MASK_FOLDERS) if strokes else (*_MASK_FOLDERS, "", "strokes")
     if not images:
         return None
-    chosen = _first(masks, order)
+    chosen = _first(masks, kind.folders)
     inside = [entry for entry in visible_entries(chosen) if entry.is_dir() and any(find_images(entry))]
     if len(inside) == 1 and holds_masks(inside[0].name):  # as in annotations/trimaps/
         chosen = inside[0]
@@ -149,7 +177,7 @@ def _first(folders: Sequence[Path], order: Sequence[str]) -> Path:
     return best
 
 
-def _pair(layout: _Layout, split: Split, strokes: bool) -> dict[Path, Path]:
+def _pair(layout: _Layout, split: Split, kind: MaskKind, strokes: bool) -> dict[Path, Path]:
     root, image_folder, mask_folder = layout
     with naming(root):
         if image_parts := split.folders(image_folder):
@@ -159,14 +187,11 @@ def _pair(layout: _Layout, split: Split, strokes: bool) -> dict[Path, Path]:
         elif mask_parts := split.folders(mask_folder):
             mask_folder = mask_parts[0]
     images = [image for part in image_parts or [image_folder] for image in find_images(part)]
-    masks = list(find_images(mask_folder))
+    masks = kind.among(find_files(mask_folder), beside_images=layout.images == layout.masks)
     for part in image_parts or [image_folder]:
         warn_of_other_media(part)
     if layout.images == layout.masks:
-        images, masks = (
-            [file for file in images if not is_named_as_mask(file)],
-            list(filter(is_named_as_mask, masks)),
-        )
+        images = [file for file in images if not is_named_as_mask(file) and not is_cellpose_output(file)]
     if not images:
         raise ValueError(f"{image_folder}: the folder holds no images")
     # Where only the masks are divided, it is they that say which images belong to the split.

@@ -1,0 +1,132 @@
+"""`fernery train objects`, and `predict`, `evaluate` and `info` for an object segmenter."""
+
+from functools import partial
+from operator import itemgetter
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+from numpy.typing import NDArray
+
+from fernery.commands.batch import Batch
+from fernery.commands.jobs import Evaluation, Training
+from fernery.io.images import Pixels
+from fernery.objects import ObjectSegmenter
+from fernery.objects.drawing import draw_objects
+from fernery.objects.measures import Scale, Table, empty_table, measure_objects
+from fernery.objects.outputs import GeoJsonFiles, NumberedMaps, Rings, RoiSets, outlines_of
+
+_DEFAULT_FOLDER = Path("predicted")
+
+_Answer = tuple[NDArray[np.int32], Table]
+
+
+def train(
+    job: Training,
+    data: Annotated[
+        Path,
+        typer.Argument(
+            metavar="DATA",
+            help="A folder with images/ and objects/ or strokes/, or polygons from COCO or LabelMe.",
+        ),
+    ],
+    *,
+    strokes: Annotated[
+        bool, typer.Option("--strokes", help="Learn from strokes: 1 background, 2 object, 3 border.")
+    ] = False,
+    min_size: Annotated[
+        int | None,
+        typer.Option(metavar="PIXELS", help="Of an object. By default held-out images decide."),
+    ] = None,
+) -> None:
+    """Learn to count and measure objects, from numbered maps, outlines or strokes."""
+    from fernery.datasets.object_sets import read_objects
+
+    model = job.configure(ObjectSegmenter, min_size=min_size)
+    found = job.read(read_objects, data, strokes=strokes)
+    if found.is_strokes:
+        model.fit(found.images, strokes=found.masks)
+    else:
+        model.fit(found.images, found.objects)
+    described = describe(model)
+    facts = {name: described[name] for name in ("smallest object", "brightness", "expected score")}
+    job.finish(model, {"images": len(found.images), **facts})
+
+
+def predict(
+    model: ObjectSegmenter,
+    batch: Batch,
+    *,
+    counts: Annotated[
+        bool, typer.Option("--counts", help="Print a row for each picture, and not for each object.")
+    ] = False,
+    rois: Annotated[bool, typer.Option("--rois", help="Also write the outlines as ImageJ ROIs.")] = False,
+    geojson: Annotated[
+        bool, typer.Option("--geojson", help="Also write the outlines as GeoJSON, for QuPath.")
+    ] = False,
+) -> None:
+    """Writes a numbered map for each file, and prints a row for each object."""
+    folder = batch.out_folder(_DEFAULT_FOLDER)
+    batch.add(NumberedMaps(folder, _map, "map of objects", min_size=model.min_size_))
+    if rois:
+        batch.add(RoiSets(folder, _outlines))
+    if geojson:
+        batch.add(GeoJsonFiles(folder, _outlines))
+    batch.draw(_drawing, "-outlines", ".png")
+    with batch.table(["count"] if counts else list(empty_table(model.n_channels_))) as write:
+        for picture, table in batch.map(partial(_answer, model, counts), itemgetter(1), with_path=True):
+            for row in zip(*map(_cells, table.values()), strict=True):
+                write(picture, row)
+
+
+def _answer(model: ObjectSegmenter, counts: bool, pixels: Pixels, path: Path) -> _Answer:
+    (numbers,) = model.predict([pixels])
+    if counts:
+        return numbers, {"count": np.array([numbers.max()])}
+    return numbers, measure_objects(numbers[None], [pixels], Scale.of(path), model.n_channels_)
+
+
+def _map(_: Pixels, answer: _Answer) -> NDArray[np.int32]:
+    return answer[0]
+
+
+def _outlines(_: Pixels, answer: _Answer) -> list[tuple[int, Rings]]:
+    return outlines_of(answer[0])
+
+
+def _drawing(pixels: Pixels, answer: _Answer) -> NDArray[np.uint8]:
+    return draw_objects(pixels, answer[0])
+
+
+def _cells(column: NDArray[Any]) -> list[object]:
+    """Whole numbers in full, and others to seven digits."""
+    if column.dtype.kind == "f":
+        return [int(value) if value.is_integer() else f"{value:.7g}" for value in column.tolist()]
+    return list((column.astype(int) if column.dtype.kind == "b" else column).tolist())
+
+
+def evaluate(model: ObjectSegmenter, job: Evaluation) -> None:
+    from fernery.datasets.object_sets import read_objects
+    from fernery.objects.report import headline_figures, mistakes, object_sections
+
+    found = job.read(read_objects)
+    if found.is_strokes:
+        raise ValueError(f"{job.data}: strokes show no whole object, so they cannot score a model")
+    scores = model.evaluate(found.images, found.objects)
+    facts = headline_figures(scores) | mistakes(scores)
+    job.finish(facts, "Object report", partial(object_sections, model, found, scores))
+
+
+def describe(model: ObjectSegmenter) -> dict[str, object]:
+    expected = "unknown, as strokes show no whole object"
+    if model.held_out_score_ is not None:
+        expected = f"{model.held_out_score_:.1%} ± {model.held_out_error_:.1%} (standard error), held out"
+    return {
+        "channels": model.n_channels_,
+        "brightness": "gain and offset are ignored" if model.normalise_ else "absolute",
+        "smallest object": f"{model.min_size_} pixels",
+        "stages": model.stages_,
+        "step": model.step_,
+        "expected score": expected,
+    }

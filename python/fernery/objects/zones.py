@@ -1,0 +1,117 @@
+"""The classes that the pixel stages learn: zones in and around the objects.
+
+They follow each object's own outline, whatever its size and shape, so a long or bent one has a long core.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from fernery._core import Archive
+from fernery._core import objects as native
+from fernery.datasets.mask_pairs import Pair
+from fernery.datasets.masks import Mask
+from fernery.datasets.object_maps import Numbers, ObjectPair
+from fernery.io.images import Pixels
+from fernery.parallel import ordered_map
+
+Spacing = tuple[float, float, float]
+"""Along z, y and x, in pixels' widths."""
+
+FLAT: Spacing = (1, 1, 1)
+
+# The halo and the contacts are classes of their own so that the few pixels that decide get many examples.
+GROUND, HALO, CONTACT, RIM, CORE = range(5)
+# For each zone, whether it is inside an object, and its height in the relief.
+ZONES = {GROUND: (0, 0), HALO: (0, 0), CONTACT: (1, 0), RIM: (1, 0.2), CORE: (1, 1)}
+STROKE_ZONES = {1: (0, 0), 2: (1, 1), 3: (1, 0)}  # background, object and border
+
+_CORE_DEPTH = 0.4  # of the object's greatest
+_NODES_IN_A_RADIUS = 2
+
+
+class Sizes(NamedTuple):
+    """Of every object in a set, in voxels: its area, and its greatest depth."""
+
+    areas: NDArray[np.int64]
+    radii: NDArray[np.float32]
+
+    @property
+    def step(self) -> int:
+        """The coarsest lattice that puts a few nodes across all but the thinnest objects."""
+        return int(2 ** np.log2(np.quantile(self.radii, 0.25) / _NODES_IN_A_RADIUS).clip(0, 3).astype(int))
+
+
+def survey_sizes(pairs: Sequence[ObjectPair], n_jobs: int | None) -> Sizes:
+    areas, radii = map(
+        np.concatenate, zip(*ordered_map(_sizes, pairs, n_jobs, "reading objects"), strict=True)
+    )
+    if not len(areas):
+        raise pairs[0].no_object(len(pairs))
+    return Sizes(areas, radii)
+
+
+def _sizes(pair: ObjectPair) -> Sizes:
+    numbers = pair.read()[1][None]
+    if numbers.min() == numbers.max() > 0:
+        raise ValueError(f"{pair.pair.mask_name}: one object fills it; the background must be 0")
+    areas, radii = np.bincount(numbers.ravel())[1:], _depths(numbers, FLAT)[1][1:]
+    return Sizes(areas[areas > 0], radii[areas > 0])
+
+
+def _depths(numbers: Numbers, spacing: Spacing) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Each voxel's distance from its object's outline, and the greatest for each number."""
+    depths, inside = native.depths(numbers, spacing) - np.float32(0.5), numbers > 0
+    radii = np.zeros(numbers.max() + 1, np.float32)
+    np.maximum.at(radii, numbers[inside], depths[inside])
+    return depths, radii
+
+
+def draw_zones(numbers: Numbers, spacing: Spacing, step: int) -> NDArray[np.uint8]:
+    """Of a Z×Y×X map. Contacts and halos are wide enough for a lattice of this step to see them."""
+    depths, radii = _depths(numbers, spacing)
+
+    def highest_within(values: NDArray[np.int32], reach: int) -> NDArray[np.int32]:
+        sides = [2 * int(reach / length) + 1 for length in spacing]
+        return np.asarray(ndimage.maximum_filter(values, sides, mode="nearest"))
+
+    inside = numbers > 0
+    near = partial(highest_within, reach=step)
+    meets_another = (near(numbers) > numbers) | (near(np.where(inside, -numbers, -(2**30))) > -numbers)
+    zones = np.where(highest_within(numbers, step + 1) > 0, np.uint8(HALO), np.uint8(GROUND))
+    zones[inside] = RIM
+    zones[inside & meets_another] = CONTACT
+    zones[inside & (depths > _CORE_DEPTH * radii[numbers])] = CORE
+    return zones
+
+
+class ZonedPair(Pair):
+    """A picture whose mask is the zones of its objects."""
+
+    objects: ObjectPair
+    step: int
+
+    @classmethod
+    def of(cls, objects: ObjectPair, step: int) -> "ZonedPair":
+        pair = cls(*objects.pair)
+        pair.objects, pair.step = objects, step
+        return pair
+
+    def read(self) -> tuple[Pixels, Mask]:
+        pixels, numbers = self.objects.read()
+        return pixels, Mask(self.mask_name, draw_zones(numbers[None], FLAT, self.step)[0])
+
+    def read_mask(self) -> Mask:
+        return self.read()[1]
+
+
+def zones_archive(meanings: Sequence[tuple[float, float]], threshold: float) -> Archive:
+    """The core's Zones, from the entry in ZONES of each class."""
+    archive = Archive()
+    archive["inside"], archive["heights"] = np.array(meanings, np.float32).T
+    archive["threshold"] = np.float32(threshold)
+    return archive
