@@ -52,12 +52,10 @@ def _place_windows(examples: Examples, data: CroppedSet, rng: np.random.Generato
     members = [np.flatnonzero(examples.classes == label) for label in range(examples.class_count)]
     windows: Windows = defaultdict(list)
     found = np.zeros(examples.class_count, np.int64)
+    # An object that is missed at every step says nothing, so where there are many, many are tried.
+    least = _LEAST_WINDOWS // 2 if examples.is_sparse else max(_LEAST_WINDOWS, len(data.crops))
     for turn in range(max(_MOST_WINDOWS, examples.class_count)):
-        if (
-            turn >= _LEAST_WINDOWS // (1 + examples.is_sparse)
-            and found.sum() >= _ENOUGH_PIXELS
-            and found.all()
-        ):
+        if turn >= least and found.sum() >= _ENOUGH_PIXELS and found.all():
             break
         number = rng.choice(members[found.argmin()])
         crop = data.crops[homes[number]]
