@@ -1,6 +1,11 @@
-"""PlanarTarget beside OpenCV's ORB and SIFT, and the speed of PatchFerns. `--quick` leaves SIFT out."""
+"""PlanarTarget beside OpenCV's ORB, SIFT and template matching, and the speed of PatchFerns.
+
+Name the parts to run, or none for all. `--quick` leaves SIFT out.
+"""
 
 import sys
+import time
+from functools import partial
 
 import harness
 
@@ -9,6 +14,7 @@ import cv2
 import numpy as np
 
 import fernery
+from fernery.datasets.parts import belt, catalogue, picture_of
 from fernery.datasets.posters import camera, corner_error, photograph, poster
 
 # How each kind of synthetic view departs from a mild one: ranges of zoom, tilt, blur, gain and JPEG quality.
@@ -142,6 +148,71 @@ def frame_sizes():
     )
 
 
+def copy_finder(reference, **params):
+    target = fernery.PlanarTarget(**params).fit(reference)
+    return lambda scene: [(*pose.centre, pose.angle) for pose in target.locate_all(scene)]
+
+
+def turned_templates(reference):
+    """The peaks of normalised correlation with the reference, turned in steps of 5°."""
+    middle, angles = (np.array(reference.shape[::-1]) - 1) / 2, np.arange(0, 360, 5)
+    turn = partial(cv2.warpAffine, reference, dsize=reference.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    templates = [turn(cv2.getRotationMatrix2D(middle, -float(angle), 1))[8:-8, 8:-8] for angle in angles]
+
+    def find(scene):
+        scores = np.stack([cv2.matchTemplate(scene, each, cv2.TM_CCOEFF_NORMED) for each in templates])
+        best = scores.max(axis=0)
+        rows, columns = np.nonzero(best >= np.maximum(0.7, cv2.dilate(best, np.ones((41, 41)))))
+        return np.c_[
+            columns + middle[0] - 8, rows + middle[1] - 8, angles[scores[:, rows, columns].argmax(axis=0)]
+        ]
+
+    return find
+
+
+def belt_row(learn, scenes):
+    """Percentages of the parts that are found closely and loosely, and of other answers; and ms a search."""
+    close = loose = answers = seconds = 0
+    parts = catalogue()
+    for name, cover in parts.items():
+        find = learn(picture_of(cover))
+        for scene, placed in scenes:
+            poses, spent = harness.timed(partial(find, scene), clock=time.process_time)
+            poses, seconds, answers = np.reshape(poses, (-1, 3)), seconds + spent, answers + len(poses)
+            for place in (place for place in placed if place.name == name):
+                distances = np.hypot(*(poses[:, :2] - (place.x, place.y)).T)
+                turns = abs((poses[:, 2] - place.angle + 180) % 360 - 180)
+                close += ((distances <= 1) & (turns <= 1)).any()
+                loose += ((distances <= 3) & (turns <= 4)).any()
+    count = sum(len(placed) for _, placed in scenes)
+    return [
+        *(100 * n / count for n in (close, loose, answers - loose)),
+        1e3 * seconds / len(scenes) / len(parts),
+    ]
+
+
+def belts():
+    fixed = [belt(catalogue(), seed) for seed in range(20)]
+    zoomed = [belt(catalogue(), seed, scales=(0.6, 1.5)) for seed in range(8)]
+    rows = [
+        ["rigid", *belt_row(partial(copy_finder, motion="rigid"), fixed)],
+        ["similar, sizes 0.6–1.5", *belt_row(partial(copy_finder, motion="similar"), zoomed)],
+        ["perspective", *belt_row(copy_finder, fixed[:8])],
+        ["turned templates", *belt_row(turned_templates, fixed[:4])],
+    ]
+    header = ["", "% within 1 px and 1°", "within 3 px and 4°", "other answers", "ms a scene and kind"]
+    harness.print_table("Plain parts on a belt", header, rows)
+
+
+def belt_sizes():
+    find, (tile, placed) = copy_finder(picture_of(catalogue()["tee"]), motion="rigid"), belt(catalogue(), 0)
+    each, rows = sum(place.name == "tee" for place in placed), []
+    for side in 1, 3, 10:
+        poses, seconds = harness.timed(partial(find, np.tile(tile, (side, side))), 2, time.process_time)
+        rows.append([f"{640 * side} × {480 * side}", each * side**2, len(poses), 1e3 * seconds])
+    harness.print_table("A rigid part on larger belts", ["frame", "copies", "found", "ms"], rows)
+
+
 def patches():
     examples, rows = np.random.default_rng(0).integers(0, 256, (40_000, 32, 32), np.uint8), []
     for classes in 2, 400:
@@ -154,5 +225,6 @@ def patches():
 
 
 if __name__ == "__main__":
-    for part in oxford, synthetic, frame_sizes, patches:
-        part()
+    parts = {part.__name__: part for part in (oxford, synthetic, frame_sizes, belts, belt_sizes, patches)}
+    for name in [argument for argument in sys.argv[1:] if argument != "--quick"] or parts:
+        parts[name]()

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import fernery
+from fernery.datasets.parts import belt, catalogue, picture_of
 from fernery.datasets.posters import camera, photograph, poster
 from fernery.io.images import write_image
 from fernery.io.video import Video, writing_video
@@ -53,6 +54,43 @@ def test_a_saved_target_serves_find_predict_and_info(cli, folder, tmp_path):
     assert "160 x 120 pixels" in cli("info", model).out
 
 
+def test_all_gives_each_copy_a_row(cli, folder, tmp_path):
+    tee = catalogue()["tee"]
+    scene, placed = belt({"tee": tee}, 0, count=4)
+    reference, mask, image, model = (
+        tmp_path / name for name in ("tee.png", "mask.jpg", "belt.png", "tee.fern")
+    )
+    for path, pixels in (
+        (reference, picture_of(tee, 200, 30)),
+        (mask, picture_of(tee, 0, 255)),
+        (image, scene),
+    ):
+        write_image(path, pixels)
+    inputs = image, folder / "blank.png"
+    done = cli(
+        "find",
+        reference,
+        *inputs,
+        "--all",
+        "--motion",
+        "rigid",
+        "--mask",
+        mask,
+        "--save",
+        model,
+        "--draw",
+        tmp_path / "drawn",
+    )
+    *copies, absent = rows_of(done.out)
+    found = [[float(row[name]) for name in ("centre_x", "centre_y", "angle", "scale")] for row in copies]
+    np.testing.assert_allclose(sorted(found), sorted(place[1:] for place in placed), atol=0.5)
+    assert (absent["found"], absent["score"]) == ("0", "")
+    assert len(list((tmp_path / "drawn").rglob("*.jpg"))) == 2
+    assert cli("predict", model, *inputs, "--all").out == done.out
+    assert rows_of(cli("find", model, image).out) == copies[:1]
+    assert "learned already" in cli("find", model, image, "--motion", "similar").err
+
+
 def test_an_unreadable_video_is_named_and_the_rest_are_finished(cli, folder, tmp_path):
     (tmp_path / "broken.mp4").write_text("not a video")
     done = cli("find", folder / "reference.png", tmp_path / "broken.mp4", folder / "clip.avi")
@@ -66,6 +104,8 @@ def test_mistakes_are_named(cli, folder, tmp_path):
     for arguments, cause in [
         ((folder / "blank.png", scenes), "blank.png: the reference is blank"),
         ((tmp_path / "other.fern", scenes), "not a planar_target"),
+        ((reference, scenes, "--motion", "wobbly"), "rigid"),
+        ((reference, scenes, "--mask", folder / "blank.png"), "blank.png: the mask is 320 x 240"),
         ((reference, scenes, "-o", reference), "also an input"),
         ((reference, scenes, "--save", scenes / "a.png"), "also an input"),
     ]:

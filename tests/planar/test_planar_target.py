@@ -83,6 +83,60 @@ def test_other_objects_of_the_same_outline_are_seldom_taken_for_it(data):
     assert sum(pose is not None for pose in fernery.PlanarTarget().fit(reference).predict(others)) <= 8
 
 
+def page(seed, shared_down_to=0):
+    sheet = np.full((400, 300), 245, np.uint8)
+    sheet[15:65, 20:280] = REFERENCE[60:110, :260, 1]
+    for y in range(95, 390, 22):
+        letters = np.random.default_rng([seed * (y > shared_down_to), y]).choice(
+            list("abcdefghijklmnop  "), 25
+        )
+        cv2.putText(sheet, "".join(letters), (20, y), cv2.FONT_HERSHEY_SIMPLEX, 0.55, 20, 1, cv2.LINE_AA)
+    return sheet
+
+
+@pytest.mark.parametrize("motion", ["perspective", "rigid"])
+def test_a_page_is_found_half_hidden_but_not_in_one_that_shares_its_top(motion):
+    target = fernery.PlanarTarget(motion=motion, views=100).fit(page(0))
+    hidden = [
+        np.vstack([page(0)[:200], cover])
+        for cover in (WALL[:200, :300, 1], np.full((200, 300), 245, np.uint8))
+    ]
+    sheets = [np.pad(sheet, 40, constant_values=90) for sheet in (page(0), *hidden, page(1), page(2, 220))]
+    poses = target.predict(sheets)
+    assert [pose is not None for pose in poses] == [True] * 3 + [False] * 2
+    assert poses[0].score > 0.9 > 0.7 > poses[1].score
+    assert target.set_params(strict=False).fit(page(0)).locate(sheets[-1]) is not None
+
+
+@pytest.mark.parametrize(
+    ("motion", "zoom", "tilt"), [("perspective", 0.9, 30), ("similar", 0.7, 0), ("rigid", 1, 0)]
+)
+def test_every_copy_of_a_label_is_found(motion, zoom, tilt):
+    label, image = poster(3, 120, 90), WALL
+    views = [((80 + 160 * (i % 4), 80 + 160 * (i // 4)), 31 * i + 10) for i in range(12)]
+    for centre, turn in views:
+        image = photograph(label, camera(label, centre, zoom, turn, tilt), image)
+    target = fernery.PlanarTarget(motion=motion, views=200).fit(label)
+    poses = sorted(target.locate_all(image), key=lambda pose: pose.angle)
+    np.testing.assert_allclose([pose.centre for pose in poses], [centre for centre, _ in views], atol=1)
+    np.testing.assert_allclose([pose.angle for pose in poses], [turn for _, turn in views], atol=1)
+    np.testing.assert_allclose(
+        [pose.scale for pose in poses], zoom * np.cos(np.radians(tilt)) ** 0.5, rtol=0.02
+    )
+    assert target.locate_all(WALL) == []
+
+
+@pytest.mark.parametrize("motion", ["perspective", "rigid"])
+def test_what_lies_outside_the_mask_is_not_looked_for(motion):
+    mask = cv2.circle(np.zeros((240, 320), np.uint8), (160, 120), 75, 1, -1)[..., None]
+    target = fernery.PlanarTarget(motion=motion, views=200).fit(REFERENCE, mask)
+    other = WALL[:240, :320]
+    pose = target.locate(np.rot90(np.where(mask, REFERENCE, other)))
+    np.testing.assert_allclose([*pose.centre, pose.angle], [119.5, 159.5, 270], atol=0.3)
+    assert pose.score > 0.7
+    assert target.locate(np.where(mask, other, REFERENCE)) is None
+
+
 def test_a_large_reference_is_reported_in_its_own_pixels():
     large = cv2.resize(REFERENCE, None, fx=7, fy=7, interpolation=cv2.INTER_CUBIC)
     target = fernery.PlanarTarget(views=40).fit(large)
@@ -112,7 +166,18 @@ def test_a_reference_that_cannot_be_found_is_refused(reference, cause):
         fernery.PlanarTarget().fit(reference)
 
 
-@pytest.mark.parametrize(("name", "value"), [("keypoints", 5000), ("bits", 2.5), ("max_tilt", np.nan)])
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("keypoints", 5000),
+        ("bits", 2.5),
+        ("max_tilt", np.nan),
+        ("motion", "affine"),
+        ("strict", 2),
+        ("min_score", 0),
+        ("max_scale", 0.1),
+    ],
+)
 def test_a_bad_setting_is_named(name, value):
     with pytest.raises(ValueError, match=name):
         fernery.PlanarTarget(**{name: value}).fit(REFERENCE)

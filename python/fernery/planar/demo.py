@@ -1,10 +1,11 @@
-"""Learns a poster from one picture, and finds it among others."""
+"""Learns a poster from one picture, and finds it among others; then picks one kind of part off a belt."""
 
 import time
 from pathlib import Path
 
 import numpy as np
 
+from fernery.datasets.parts import belt, catalogue, picture_of
 from fernery.datasets.posters import camera, corner_error, photograph, poster
 from fernery.io.images import write_image
 from fernery.planar import PlanarTarget
@@ -44,4 +45,21 @@ def run(folder: Path) -> Showcase:
     section.figures({"learning": f"{learning:.2f} s", "keypoints": len(target.keypoints_)})
     section.gallery([(reference, "the reference"), *gallery], size=240)
     headline = f"found in {len(errors)} of {len(_VIEWS)} views, to within {max(errors, default=0):.1f} pixels"
-    return Showcase("Find", headline, gallery[0][0], [section])
+    return Showcase("Find", headline, gallery[0][0], [section, _pick_parts(folder)])
+
+
+def _pick_parts(folder: Path) -> Section:
+    parts = catalogue()
+    reference, (scene, placed) = picture_of(parts["flange"]), belt(parts, 0, count=14)
+    write_image(folder / "flange.png", reference)
+    write_image(folder / "flange-mask.png", picture_of(parts["flange"], 0, 255))
+    write_image(folder / "belt.png", scene)
+    target = PlanarTarget(motion="rigid").fit(reference)
+    poses = target.locate_all(scene)
+    section = Section("Every copy of a plain part")
+    section.figures({"on the belt": sum(part.name == "flange" for part in placed), "found": len(poses)})
+    angles = ", ".join(f"{pose.angle:.1f}°" for pose in poses)
+    section.gallery(
+        [(reference, "the reference"), (target.draw(scene, poses), f"keyways at {angles}")], size=240
+    )
+    return section

@@ -1,5 +1,6 @@
 """Learning a flat object from one picture, and finding it in others."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,15 +11,9 @@ from fernery._core import Archive
 from fernery._core import planar as native
 from fernery.errors import naming
 from fernery.estimator import Estimator
-from fernery.io.images import ImageLike, Images, Pixels, image_name, map_images, read_image
-from fernery.native_settings import filled
+from fernery.io.images import ImageLike, Images, Pixels, image_name, map_images, read_image, upright_mask
 from fernery.parallel import execution
-
-PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
-    "paper": {"keypoints": 400, "ferns": 30, "bits": 12},
-    "best": {"keypoints": 4096, "ferns": 48, "bits": 15, "views": 3000},
-}
+from fernery.planar.settings import PRESETS, native_settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +25,31 @@ class Pose:
     corners: NDArray[np.float64]
     """4×2: x and y of the reference's (0, 0), (width, 0), (width, height) and (0, height) in the image."""
     inliers: int
-    """How many patches of the reference were seen where the homography puts them."""
+    """How many patches or edge points of the reference were seen where the homography puts them."""
+    centre: NDArray[np.float64]
+    """x and y of the reference's middle, ((width - 1) / 2, (height - 1) / 2), in the image."""
+    angle: float
+    """How far the copy is turned there, in degrees clockwise, from 0 up to 360."""
+    scale: float
+    """Its size there, over the reference's."""
+    score: float
+    """The share of the reference that matched, from 0 to 1."""
 
 
 class PlanarTarget(Estimator):
-    """A flat, textured object, learned from one picture and found from any side.
+    """A flat object or a plain part, learned from one picture.
 
-    Ferns learn the reference's most repeatable keypoints from synthetic views (Özuysal et al., 2007).
-    Unlike the paper's, patches are first turned upright, keypoints are learned at each scale, and a pose is
-    refined and checked against the reference's own pixels. Arguments left as None follow the preset.
+    A textured object, seen from any side, is known by its keypoints, which ferns learn from synthetic views
+    (Özuysal et al., 2007). Unlike the paper's, patches are first turned upright, keypoints are learned at
+    each scale, and a pose is refined and checked against the reference's own pixels. A plain part, and
+    anything under a fixed camera, is known by its edges. Arguments left as None follow the preset.
 
     Args:
+        motion: What may differ in a copy: "rigid" (place and angle), "similar" (and size) or
+            "perspective" (and tilt).
+        strict: Whether to refuse a copy that what is visible contradicts, such as one with a hole missing.
+        min_score: The share of its edges that a copy must show, if it is known by them.
+        min_scale, max_scale: The sizes to look for by edges, unless the motion is rigid.
         preset: "default", "paper" (400 keypoints, 30 ferns of 12 bits) or "best".
         keypoints: The most to learn, over all scales; up to 4,096.
         ferns: How many ferns. The file's size grows in step with it.
@@ -50,7 +59,7 @@ class PlanarTarget(Estimator):
 
     Attributes:
         size_: The reference's (width, height).
-        keypoints_: An (n, 2) array of x and y for the keypoints that were learned.
+        keypoints_: An (n, 2) array of x and y for the keypoints that were learned, if any.
     """
 
     kind = "planar_target"
@@ -59,6 +68,11 @@ class PlanarTarget(Estimator):
         self,
         *,
         preset: str = "default",
+        motion: str = "perspective",
+        strict: bool = True,
+        min_score: float | None = None,
+        min_scale: float | None = None,
+        max_scale: float | None = None,
         keypoints: int | None = None,
         ferns: int | None = None,
         bits: int | None = None,
@@ -68,6 +82,11 @@ class PlanarTarget(Estimator):
         random_state: Any = 0,
     ) -> None:
         self.preset = preset
+        self.motion = motion
+        self.strict = strict
+        self.min_score = min_score
+        self.min_scale = min_scale
+        self.max_scale = max_scale
         self.keypoints = keypoints
         self.ferns = ferns
         self.bits = bits
@@ -76,14 +95,21 @@ class PlanarTarget(Estimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, reference: ImageLike) -> Self:
-        """Learns a head-on picture that the object fills. One too plain to be found raises ValueError."""
-        settings = filled(native.Settings(), {**self._settings(PRESETS), "seed": self._seed()})
-        settings.check()
+    def fit(self, reference: ImageLike, mask: ImageLike | None = None) -> Self:
+        """Learns a head-on picture. One in which nothing could fix a pose raises ValueError.
+
+        Args:
+            reference: The object, filling the picture or lying on a plain ground.
+            mask: A picture of the same size, white or true on the object and black or false elsewhere.
+        """
+        settings = native_settings(self._settings(PRESETS), self._seed())
         job = execution(self.n_jobs)
         pixels = read_image(reference)
+        part = None if mask is None else _read_part(mask, reference, pixels.shape)
         with naming(image_name(reference, argument="image")):
-            return self._adopt(native.PlanarTarget.fit(pixels, settings, job).archive())
+            if part is None:
+                return self._adopt(native.PlanarTarget.fit(pixels, settings, job).archive())
+            return self._adopt(native.PlanarTarget.fit_masked(pixels, settings, job, part).archive())
 
     def _restore(self, archive: Archive) -> None:
         self._native = native.PlanarTarget(archive)
@@ -96,17 +122,45 @@ class PlanarTarget(Estimator):
         with naming(image_name(image, argument="image")):
             return self._locate(read_image(image))
 
+    def locate_all(self, image: ImageLike) -> list[Pose]:
+        """The pose of every copy in one image, best first."""
+        self._require_fitted()
+        with naming(image_name(image, argument="image")):
+            return self._locate_all(read_image(image))
+
     def predict(self, images: Images) -> list[Pose | None]:
         """`locate` for each of several images, in parallel."""
         self._require_fitted()
         return list(map_images(self._locate, images, n_jobs=self.n_jobs, stage="locating"))
 
+    def predict_all(self, images: Images) -> list[list[Pose]]:
+        """`locate_all` for each of several images, in parallel."""
+        self._require_fitted()
+        return list(map_images(self._locate_all, images, n_jobs=self.n_jobs, stage="locating"))
+
+    def _locate_all(self, pixels: Pixels) -> list[Pose]:
+        return [Pose(*found) for found in self._native.locate_all(pixels)]
+
     def _locate(self, pixels: Pixels) -> Pose | None:
         found = self._native.locate(pixels)
         return None if found is None else Pose(*found)
 
-    def draw(self, image: ImageLike, pose: Pose | None) -> NDArray[np.uint8]:
-        """An RGB copy of the image, with the pose's outline on it if there is one."""
+    def draw(self, image: ImageLike, pose: Pose | Sequence[Pose] | None) -> NDArray[np.uint8]:
+        """An RGB copy of the image, with the outline of a pose, or of each of several."""
         from fernery.io.drawing import draw_outlines
 
-        return draw_outlines(image, [] if pose is None else [pose.corners])
+        poses = [pose] if isinstance(pose, Pose) else pose or []
+        return draw_outlines(image, [each.corners for each in poses])
+
+
+def _read_part(mask: ImageLike, reference: ImageLike, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    """1 where a mask is over half its greatest value, so that soft edges and a JPEG's ripples do no harm."""
+    with naming(image_name(mask, argument="mask")):
+        values = upright_mask(read_image(mask), reference, shape)
+        if values.ndim == 3:
+            values = values.max(axis=2)
+        if not np.isfinite(values).all():
+            raise ValueError("the mask has NaN or infinite values")
+        if values.max() <= 0:
+            raise ValueError("the mask is empty: it must be white or true on the object")
+        return np.asarray(values > values.max() / 2, np.uint8)

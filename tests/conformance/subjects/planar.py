@@ -2,6 +2,7 @@ import numpy as np
 
 import fernery
 from conformance.subject import Subject
+from fernery.datasets.parts import belt, catalogue, picture_of
 from fernery.datasets.posters import camera, photograph, poster
 
 
@@ -26,6 +27,28 @@ class Planar(Subject):
 
     def long_fit(self):
         fernery.PlanarTarget(views=20000).fit(poster(0, 640, 480))
+
+
+class Part(Planar):
+    name = "planar_part"
+    cover = catalogue()["tee"][20:130, 15:135]
+
+    def make(self, **params):
+        return fernery.PlanarTarget(motion="rigid", **params)
+
+    def training_inputs(self):
+        return [np.dstack([picture_of(self.cover)] * 3)]
+
+    def fit(self, model, inputs):
+        return model.fit(inputs[0], self.cover > 0.5)
+
+    def test_inputs(self):
+        return [
+            np.dstack([belt({"tee": self.cover}, seed, count=2, size=(260, 200))[0]] * 3) for seed in (0, 1)
+        ]
+
+    def answers(self, model, inputs):
+        return [np.array(sorted(tuple(pose.centre) for pose in poses)) for poses in model.predict_all(inputs)]
 
 
 def patches(shift):
@@ -58,4 +81,4 @@ class Patches(Subject):
         fernery.PatchFerns().fit([poster(0)] * 100_000, np.arange(100_000) % 2)
 
 
-SUBJECTS = [Planar(), Patches()]
+SUBJECTS = [Planar(), Part(), Patches()]

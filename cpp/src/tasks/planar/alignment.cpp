@@ -45,6 +45,7 @@ class Aligner {
   // Looks for about this many patches at one level of the frame, and fits the homography to those seen.
   Alignment round(const Homography& guess, int level, float patches, int softness = 0) const {
     Alignment result = {guess};
+    result.level = level + softness;
     const std::vector<Sighting> sightings = look(guess, level, patches, softness, result.tried);
     for (const float cutoff : {6.F, 3.F, 2.F, 2.F}) {
       const auto fitted = refit(result.homography, sightings, cutoff, extent_of(reference_));

@@ -10,6 +10,7 @@ struct Alignment {
   int tried = 0;       ///< patches that should have been visible
   int inliers = 0;     ///< those that were seen in the right place
   float residual = 1;  ///< their median distance from it, in pixels of the level
+  int level = 0;       ///< of the frame, whose detail was matched
 
   /// More than chance gives.
   bool convincing() const;

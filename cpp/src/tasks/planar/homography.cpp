@@ -8,24 +8,7 @@ constexpr float kMaxSquash = 6;  // a tilt of 80°
 constexpr double kPerspective = 0.5;
 
 constexpr int kUnknowns = 8;
-using Row = std::array<double, kUnknowns + 1>;  // coefficients, then the right-hand side
-using System = std::array<Row, kUnknowns>;
-
-// Gauss-Jordan elimination, which needs no pivoting on a positive definite matrix. The solution is left in
-// the last column.
-bool solve(System& system) {
-  const System original = system;
-  for (int i = 0; i < kUnknowns; ++i) {
-    const double pivot = system[i][i];
-    if (!(pivot > 1e-9 * original[i][i])) return false;
-    for (double& value : system[i]) value /= pivot;
-    for (int other = 0; other < kUnknowns; ++other) {
-      const double factor = other == i ? 0 : system[other][i];
-      for (int k = i; k <= kUnknowns; ++k) system[other][k] -= factor * system[i][k];
-    }
-  }
-  return true;
-}
+using Row = Equations<kUnknowns>::value_type;
 
 }  // namespace
 
@@ -46,6 +29,17 @@ Linear Homography::jacobian(Point p) const {
     return static_cast<float>((h[entry] - output * h[6 + entry % 3]) * scale);
   };
   return {slope(0, q.x), slope(1, q.x), slope(3, q.y), slope(4, q.y)};
+}
+
+Homography Homography::inverse() const {
+  Homography adjugate;  // which differs only by a factor
+  const auto at = [&](int row, int column) { return h[row % 3 * 3 + column % 3]; };
+  for (int i = 0; i < 9; ++i) {
+    const int row = i % 3, column = i / 3;
+    adjugate.h[i] =
+        at(row + 1, column + 1) * at(row + 2, column + 2) - at(row + 1, column + 2) * at(row + 2, column + 1);
+  }
+  return adjugate;
 }
 
 Homography Homography::operator*(const Homography& other) const {
@@ -73,7 +67,7 @@ std::optional<Homography> refit(const Homography& guess, Span<const Sighting> si
 
   // About these origins the last entry can be fixed at 1, and each point gives two linear equations.
   const Point origin = {sum.x / kept.size(), sum.y / kept.size()}, target = guess(origin);
-  System system = {};
+  Equations<kUnknowns> system = {};
   for (const auto& [sighting, trust] : kept) {
     const Point from = sighting->from - origin, to = sighting->to - target;
     const double x = from.x / extent, y = from.y / extent;

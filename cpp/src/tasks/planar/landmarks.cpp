@@ -1,17 +1,24 @@
 #include "tasks/planar/landmarks.hpp"
 
 #include "tasks/planar/recognition.hpp"
+#include "tasks/planar/regions.hpp"
 
 namespace fernery::planar {
 namespace {
 
 constexpr float kRadius = 2.5F;   // pixels of its level, within which a keypoint is the landmark
 constexpr float kLeastArea = 80;  // pixels to a candidate
+constexpr float kDepth = 5;       // pixels of its level inside a mask
 constexpr int kLeastSightings = 2;
 
 }  // namespace
 
-std::vector<Landmark> candidate_landmarks(const ScaleSpace& reference, int wanted) {
+std::vector<Landmark> candidate_landmarks(const ScaleSpace& reference, const Grey& mask, int wanted) {
+  const Nearest outside(where(mask, [&](int x, int y) { return mask.at(x, y) == 0; }));
+  const auto is_on_part = [&](const Keypoint& point, int level) {
+    return mask.width() == 0 || outside.distance(static_cast<int>(point.x), static_cast<int>(point.y)) >
+                                    kDepth * ScaleSpace::spacing(level);
+  };
   std::vector<Landmark> candidates;
   for (int level = 0; level < reference.levels(); ++level) {
     const Grey& plane = reference[level];
@@ -21,7 +28,7 @@ std::vector<Landmark> candidate_landmarks(const ScaleSpace& reference, int wante
     for (Keypoint point : keypoints) {
       point.x = ScaleSpace::to_image(point.x, level);
       point.y = ScaleSpace::to_image(point.y, level);
-      candidates.push_back({point, level});
+      if (is_on_part(point, level)) candidates.push_back({point, level});
     }
   }
   return candidates;

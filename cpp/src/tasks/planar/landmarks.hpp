@@ -5,8 +5,9 @@
 
 namespace fernery::planar {
 
-/// The reference's keypoints at every level: a few times as many as are wanted.
-std::vector<Landmark> candidate_landmarks(const ScaleSpace& reference, int wanted);
+/// The reference's keypoints at every level: a few times as many as are wanted. With a mask that has
+/// pixels, only those well inside it.
+std::vector<Landmark> candidate_landmarks(const ScaleSpace& reference, const Grey& mask, int wanted);
 
 /// The positions of up to `wanted` candidates, shared between the levels, that views showed most often. The
 /// best of each level come first.

@@ -1,37 +1,17 @@
 // A first, short series of views shows which keypoints are repeatable and which pixel pairs tell them apart.
 // The full series then fills the ferns.
 #include "fernery/learn/ferns.hpp"
+#include "tasks/planar/keypoint_finder.hpp"
 #include "tasks/planar/landmarks.hpp"
 #include "tasks/planar/recognition.hpp"
+#include "tasks/planar/regions.hpp"
 
-namespace fernery {
-namespace planar {
+namespace fernery::planar {
 namespace {
 
-constexpr int kSmallestSide = 48;
-constexpr int kMaxAspect = 32;
-// A larger reference is reduced to this, which bounds the time to learn it and the size of its file.
-constexpr float kWorkingPixels = 600000;
-constexpr int kLeastLandmarks = 12;
 constexpr int kSurveyViews = 100;
 constexpr int kSampledClasses = 250;  // enough to choose tests on
 constexpr int kPatchArea = kKeypointPatchSide * kKeypointPatchSide;
-
-// Reduces a picture to the working size and returns the factor.
-float reduce(Grey& picture) {
-  const float needed = std::sqrt(static_cast<float>(picture.width()) * picture.height() / kWorkingPixels);
-  float done = 1;
-  Grey smaller;
-  while (2 * done <= needed) {
-    done *= 2;
-    halve(picture, smaller);
-    std::swap(picture, smaller);
-  }
-  if (needed < 1.1F * done) return done;
-  shrink(picture, needed / done, smaller);
-  picture = std::move(smaller);
-  return needed;
-}
 
 // Calls visit(number, view, to_reference) for a run of views, in parallel.
 template <class Visit>
@@ -98,17 +78,11 @@ PixelPairs choose_tests(const std::vector<Survey>& surveys, int classes, int bit
   return {std::move(pairs), bits, kKeypointPatchSide, kKeypointPatchSide};
 }
 
-void require_texture(size_t keypoints) {
-  require(keypoints >= kLeastLandmarks, "the reference is blank or has too little texture: it has ",
-          keypoints, " stable keypoints, and at least ", kLeastLandmarks, " are needed");
-}
-
-std::pair<std::vector<Landmark>, PixelPairs> choose_landmarks_and_tests(const Grey& picture,
-                                                                        const ScaleSpace& reference,
-                                                                        const PlanarSettings& settings,
-                                                                        const Execution& execution) {
-  const std::vector<Landmark> candidates = candidate_landmarks(reference, settings.keypoints);
-  require_texture(candidates.size());
+std::optional<std::pair<std::vector<Landmark>, PixelPairs>> choose_landmarks_and_tests(
+    const Grey& picture, const Grey& mask, const ScaleSpace& reference, const PlanarSettings& settings,
+    const Execution& execution) {
+  const std::vector<Landmark> candidates = candidate_landmarks(reference, mask, settings.keypoints);
+  if (candidates.size() < kLeastLandmarks) return std::nullopt;
   const LandmarkIndex index(reference, candidates);
   const int every = ceil_div(static_cast<int>(candidates.size()), kSampledClasses);
   std::vector<Survey> surveys(kSurveyViews);
@@ -140,10 +114,10 @@ std::pair<std::vector<Landmark>, PixelPairs> choose_landmarks_and_tests(const Gr
   std::vector<Landmark> landmarks;
   for (const int i : most_repeatable(candidates, sightings, settings.keypoints))
     landmarks.push_back(candidates[i]);
-  require_texture(landmarks.size());
+  if (landmarks.size() < kLeastLandmarks) return std::nullopt;
   // With about ten codes to a landmark, few of a code's classes are dropped and few places are left empty.
   const int bits = std::min(settings.bits, static_cast<int>(std::log2(landmarks.size()) + 3.5));
-  return {std::move(landmarks), choose_tests(surveys, kSampledClasses, bits, settings, execution)};
+  return std::pair(std::move(landmarks), choose_tests(surveys, kSampledClasses, bits, settings, execution));
 }
 
 FernVotes learn_views(const Grey& picture, const ScaleSpace& reference,
@@ -179,57 +153,19 @@ void put_landmarks(const std::vector<Landmark>& landmarks, Archive& archive) {
   archive.put<int32_t>("levels", levels);
 }
 
-void put_picture(const Grey& picture, Archive& archive) {
-  std::vector<uint8_t> pixels;
-  for (int y = 0; y < picture.height(); ++y)
-    pixels.insert(pixels.end(), picture.row(y), picture.row(y) + picture.width());
-  archive.put<uint8_t>("picture", pixels, {picture.height(), picture.width()});
-}
-
 }  // namespace
-}  // namespace planar
 
-void PlanarSettings::check() const {
-  const auto within = [](const char* name, double value, double low, double high) {
-    require(value >= low && value <= high, name, " must be from ", low, " to ", high, ", not ", value);
-  };
-  within("the number of keypoints", keypoints, planar::kLeastLandmarks, FernVotes::kMaxClasses);
-  within("the number of ferns", ferns, 1, 256);
-  within("the number of bits", bits, 4, PixelPairs::kMaxBits);
-  within("the number of views", views, 10, 20000);
-  within("max_tilt", max_tilt, 0, 80);
-}
-
-PlanarTarget PlanarTarget::fit(const ImageView& reference, const PlanarSettings& settings,
-                               const Execution& execution) {
-  using namespace planar;
-  settings.check();
-  PixelRange range;
-  range.include(reference);
-  const auto [shorter, longer] = std::minmax(reference.width, reference.height);
-  require(shorter >= kSmallestSide && longer <= kMaxAspect * shorter, "the reference is ", reference.width,
-          " x ", reference.height, " pixels; it must be at least ", kSmallestSide, " a side, and at most ",
-          kMaxAspect, " times as long as it is wide");
-  Grey picture;
-  to_grey_bytes(reference, range.scaling(reference), picture);
-  const float reduction = reduce(picture);
+bool learn_keypoints(const Grey& photograph, const Grey& mask, const PlanarSettings& settings,
+                     const Execution& execution, Archive& archive) {
+  const Grey picture = mask.width() == 0 ? photograph : filled(photograph, mask);
   const ScaleSpace levels(picture);
-  const auto [landmarks, tests] = choose_landmarks_and_tests(picture, levels, settings, execution);
-
-  Archive archive;
-  archive.put_text("kind", "planar_target");
-  range.write(archive, "pixel_range");
-  archive.put_scalar<int32_t>("width", reference.width);
-  archive.put_scalar<int32_t>("height", reference.height);
-  archive.put_scalar<float>("reduction", reduction);
-  put_picture(picture, archive);
+  const auto chosen = choose_landmarks_and_tests(picture, mask, levels, settings, execution);
+  if (!chosen) return false;
+  const auto& [landmarks, tests] = *chosen;
   put_landmarks(landmarks, archive);
   archive.put_section("tests", tests.archive());
   archive.put_section("ferns", learn_views(picture, levels, landmarks, tests, settings, execution).archive());
-  PlanarTarget target(archive);
-  require(target.locate(reference).has_value(),
-          "the reference is too small or has too little texture: it cannot be found even in itself");
-  return target;
+  return true;
 }
 
-}  // namespace fernery
+}  // namespace fernery::planar

@@ -8,7 +8,6 @@
 namespace fernery::planar {
 namespace {
 
-constexpr float kPi = 3.14159265F;
 constexpr float kLeastZoom = 0.25F, kMostZoom = 2;
 // Small views are the cheapest to draw and steep ones the hardest to recognise, so both come more often.
 constexpr float kZoomSkew = 1.8F, kTiltSkew = 0.7F;

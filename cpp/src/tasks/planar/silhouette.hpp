@@ -1,0 +1,28 @@
+// What a plain part covers, and whether a frame contradicts it.
+#pragma once
+
+#include "tasks/planar/regions.hpp"
+#include "tasks/planar/shape.hpp"
+
+namespace fernery::planar {
+
+class Silhouette {
+ public:
+  /// Nothing unless the subject is one piece, mostly of one tone, with an outline all round.
+  static std::optional<Silhouette> of(const Subject& subject);
+
+  /// Whether the frame shows what nothing lying on, under or beside the part would explain. The probe has
+  /// looked at the pose.
+  bool contradicted(const Homography& pose, const EdgeProbe& probe, float tolerance) const;
+
+ private:
+  enum Zone : uint8_t { unsure, body, opening, rim, outside };
+  class View;
+
+  Homography to_subject_, to_zones_;
+  Grey zones_;
+  std::vector<Pixel> body_, deep_, rim_;  // `deep_` is a sample of the body, away from its edges if it can be
+  std::vector<std::vector<Pixel>> openings_;  // holes and marks
+};
+
+}  // namespace fernery::planar
