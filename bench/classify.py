@@ -2,10 +2,13 @@
 
 import sys
 import tempfile
+import time
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 import fernery
 from fernery import Classifier, _core
@@ -13,9 +16,12 @@ from fernery._core.classify import search_windows
 from fernery.boxes import box_iou
 from fernery.evaluation import calibration_error, mean_class_rate, repeated_splits, split_per_class
 from harness import in_new_process, print_table, timed
-from picture_sets import cluttered, folder, shrunk, textures, write_views
+from picture_sets import cluttered, folder, shrunk, textures, turned, write_views
 
-PROTOCOLS = {"caltech101": 30, "flowers17": 20}
+PROTOCOLS = {"caltech101": 30, "flowers17": 20, "plankton": 20}
+PHOTOGRAPHS = "caltech101", "flowers17"
+
+cpu_timed = partial(timed, clock=time.process_time)
 
 
 def split(name, seed=0):
@@ -36,20 +42,136 @@ def judge(model, images, labels):
     )
 
 
-def accuracy():
+def scores_alone(model):
+    """The same model, answering from its standardised ridge scores with no say for the ferns or forest."""
+    archive = model.to_archive().copy()
+    archive["stacked/stack/posterior_weight"] = np.float32(0)
+    return Classifier.from_archive(archive)
+
+
+def accuracy(names=PHOTOGRAPHS, seeds=range(3), **settings):
     rows = []
-    for name in PROTOCOLS:
+    for name in names:
         results = []
-        for seed in range(3):
+        for seed in seeds:
             train, labels, *test = split(name, seed)
-            model = Classifier().fit(train, labels)
-            results.append([*judge(model, *test)[:2], 100 * model.cv_score_])
-        rates, errors, estimates = np.transpose(results)
+            model = Classifier(**settings).fit(train, labels)
+            alone = judge(scores_alone(model), *test)[0] if not settings else np.nan
+            results.append([*judge(model, *test)[:2], 100 * model.cv_score_, alone, model.any_angle_])
+        rates, errors, estimates, alone, turned_splits = np.transpose(results)
+        each = ", ".join(f"{rate:.1f}" for rate in rates)
         rows.append(
-            [name, ", ".join(f"{rate:.1f}" for rate in rates), rates.mean(), estimates.mean(), errors.max()]
+            [name, each, rates.mean(), alone.mean(), estimates.mean(), errors.max(), int(turned_splits.sum())]
         )
+    header = [
+        "",
+        "splits",
+        "mean",
+        "without the ferns",
+        "cv_score_",
+        "worst calibration error",
+        "chose any angle",
+    ]
+    print_table(f"Accuracy of {Classifier(**settings)!r}", header, rows)
+
+
+def upright_to_turned(seed):
+    """Every fifth Caltech class: (upright training paths, labels, test images at random angles, labels)."""
+    paths, labels = folder("caltech101")
+    kept, rng = np.isin(labels, np.unique(labels)[1::5]), np.random.default_rng(seed)
+    paths, labels = paths[kept], labels[kept]
+    train, test = split_per_class(labels, 20, seed)
+    return (
+        paths[train],
+        labels[train],
+        [turned(path, rng.uniform(0, 360)) for path in paths[test]],
+        labels[test],
+    )
+
+
+def any_angle(seeds=range(3)):
+    accuracy(["plankton"], seeds)
+    accuracy(["plankton"], seeds, preset="best", size_cue=True)
+    results = {False: [], True: []}
+    for seed in seeds:
+        train, labels, *test = upright_to_turned(seed)
+        for flag, found in results.items():
+            model, seconds = cpu_timed(partial(Classifier(any_angle=flag, n_jobs=1).fit, train, labels))
+            found.append([judge(model, *test)[0], seconds])
+    rows = [[f"any_angle={flag}", *np.mean(found, axis=0)] for flag, found in results.items()]
+    print_table("Trained upright, tested at random angles", ["", "rate", "fit (s)"], rows)
+
+
+def resnet18(image):
+    """ImageNet's ResNet-18 at 224 pixels, on one thread."""
+    from patchcore import DEVIATION, MEAN, convolve, functional, stage, torch
+
+    pixels = torch.from_numpy((np.atleast_3d(cv2.resize(image, (224, 224))) - MEAN) / DEVIATION)
+    values = functional.max_pool2d(convolve(pixels[None].permute(0, 3, 1, 2), "conv1", 2).relu_(), 3, 2, 1)
+    for number in range(1, 5):
+        values = stage(values, f"layer{number}", min(number, 2))
+    return values.mean((2, 3))
+
+
+def any_angle_speed():
+    """It needs what patchcore.py does."""
+    train, labels, test, _ = split("plankton")
+    model, paths = Classifier(n_jobs=1).fit(train, labels), test[::20]
+    runs = [
+        lambda: [resnet18(fernery.read_image(p)) for p in paths],
+        lambda: [model.predict([p]) for p in paths],
+    ]
+    theirs, ours = 1e3 * np.min([[cpu_timed(run)[1] for run in runs] for _ in range(3)], axis=0) / len(paths)
     print_table(
-        "Accuracy", ["", "splits 0-2", "mean", "estimate at training", "worst calibration error"], rows
+        "A plankton image, from its file (ms)",
+        ["ResNet-18", "fernery", "ratio"],
+        [[theirs, ours, theirs / ours]],
+    )
+
+
+def open_sets(seeds=range(3)):
+    """Models of 2 and of 8 classes, shown new images of those and images of the same set's other classes."""
+    rows = []
+    for name, count in ((name, count) for name in PROTOCOLS for count in (2, 8)):
+        (paths, labels), results = folder(name), []
+        for seed in seeds:
+            known = np.isin(labels, np.random.default_rng(seed).permutation(np.unique(labels))[:count])
+            train, test = split_per_class(labels[known], 15, seed)
+            model = Classifier().fit(paths[known][train], labels[known][train])
+            answers = model.assess([*paths[known][test], *paths[~known][:: (~known).sum() // 100]])
+            is_known, sure = (
+                np.arange(len(answers.boxes)) < len(test),
+                answers.probabilities.max(axis=1) > 0.8,
+            )
+            results.append(
+                [roc_auc_score(is_known, answers.familiarity), sure[~is_known].mean(), sure[is_known].mean()]
+            )
+        rows.append([f"{name}, {count} classes", *100 * np.mean(results, axis=0)])
+    rows.append(["mean", *np.mean([row[1:] for row in rows], axis=0)])
+    print_table("Strangers (%)", ["", "AUROC of familiarity", "unknown over 0.8", "known over 0.8"], rows)
+
+
+def large_jpeg():
+    """A mosaic of photographs at their own size, and one photograph enlarged, with a camera's noise."""
+    paths, labels = folder("flowers17")
+    model, rows = Classifier(n_jobs=1).fit(paths[::8], labels[::8]), []
+    tiles = np.array([cv2.resize(cv2.imread(path), (250, 200)) for path in paths[:240]])
+    noise = np.random.default_rng(0).normal(0, 2, (3000, 4000, 1)).astype(np.float32)
+    pictures = {
+        "one photograph": (cv2.resize(tiles[0], (4000, 3000), interpolation=cv2.INTER_CUBIC) + noise).clip(
+            0, 255
+        ),
+        "a mosaic": np.vstack([np.hstack(row) for row in np.split(tiles, 15)]),
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, picture in pictures.items():
+            path = Path(scratch) / "large.jpg"
+            cv2.imwrite(str(path), picture.astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 90])
+            runs = partial(cv2.imread, str(path)), partial(model.predict, [path])
+            decode, ours = 1e3 * np.min([[cpu_timed(run)[1] for run in runs] for _ in range(7)], axis=0)
+            rows.append([name, path.stat().st_size / 1e6, decode, ours, ours / decode])
+    print_table(
+        "A 12-megapixel JPEG", ["", "MB", "OpenCV's decode (ms)", "file to label (ms)", "ratio"], rows
     )
 
 
@@ -62,7 +184,7 @@ def peer_for(paths):
 def peer():
     """VLFeat's accuracy, which takes it a quarter of an hour."""
     rows = []
-    for name in PROTOCOLS:
+    for name in PHOTOGRAPHS:
         train, labels, test, truth = split(name)
         model = peer_for(train).fit(map(fernery.read_image, train), labels)
         rows.append([name, 100 * mean_class_rate(truth, model.predict(map(fernery.read_image, test)))])
@@ -295,6 +417,10 @@ SECTIONS = {
     f.__name__: f
     for f in (
         accuracy,
+        any_angle,
+        any_angle_speed,
+        open_sets,
+        large_jpeg,
         speed,
         peer,
         kernels,

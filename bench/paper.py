@@ -18,14 +18,23 @@ import fernery
 from fernery._core import Execution, PixelRange, available_threads
 from fernery._core.paper_classifier import CUES, Describer, PaperClassifier
 from fernery.boxes import box_iou
+from fernery.classify.labelled_set import Labelling
 from fernery.classify.paper.examples import DescribedSet, cue_codes
-from fernery.classify.paper.recipe import PyramidSettings, fit_learner
+from fernery.classify.paper.recipe import fit_learner
+from fernery.classify.settings import PaperSettings
 from fernery.datasets import read_labelled
 from fernery.evaluation import mean_class_rate, split_per_class
 from fernery.io.images import map_images
 
 THREADS = available_threads()
 STUDY_STRIDE = 4  # the studies use every fourth class
+LEARNERS = {
+    "forest": {"learner": "forest"},
+    "ferns": {"learner": "ferns"},
+    "forest, learned tests": {"learner": "forest", "tests": "learned"},
+    "ferns, learned tests": {"learner": "ferns", "tests": "learned"},
+    "SVM": {"learner": "svm"},
+}
 
 cpu_timed = partial(harness.timed, clock=time.process_time)
 
@@ -41,9 +50,9 @@ def caltech(class_stride=1):
 class Split:
     """Training and test images, described once for any number of models."""
 
-    def __init__(self, per_class, class_stride=1, augment=True):
+    def __init__(self, per_class, class_stride=1, augment=True, seed=0):
         paths, labels = caltech(class_stride)
-        train, test = split_per_class(labels, per_class, seed=0)
+        train, test = split_per_class(labels, per_class, seed)
         self.paths, self.labels, self.truth = paths[train].tolist(), labels[train], labels[test]
         self.training = DescribedSet.of(self.paths, PixelRange(), CUES, augment, THREADS, 0)
         self.describer = Describer(self.training.cues)
@@ -60,16 +69,18 @@ class Split:
         regions = self.regions(settings.roi_neighbours) if settings.roi else None
         training = replace(self.training, cues=cues)
         return PaperClassifier(
-            fit_learner(training, self.labels, self.labels.max() + 1, regions, settings, THREADS, 0)
+            fit_learner(training, Labelling.of(self.labels, n_jobs=THREADS), regions, settings)
         )
 
     def rate(self, model):
-        return 100 * mean_class_rate(self.truth, model.judge(self.tests, Execution(THREADS)).argmax(axis=1))
+        return 100 * mean_class_rate(
+            self.truth, model.judge(self.tests, Execution(THREADS))[0].argmax(axis=1)
+        )
 
 
 def studies():
     splits = {count: Split(count, STUDY_STRIDE) for count in (30, 5)}
-    baseline = PyramidSettings(augment=False)
+    baseline = PaperSettings(augment=False)
 
     @cache
     def rate(settings, per_class):
@@ -135,12 +146,12 @@ def measure(split, settings):
 
 def compare_learners(title, split, **changes):
     rows = []
-    for learner in ("forest", "ferns", "svm"):
-        rows.append([learner, *measure(split, PyramidSettings(learner, **changes))])
+    for name, settings in LEARNERS.items():
+        rows.append([name, *measure(split, PaperSettings(**settings, **changes))])
         print(*rows[-1], file=sys.stderr)
-    header = ["", "rate", "training, s", "described image, ms", "described window, µs"]
+    rows = [[*row, rows[-1][-1] / row[-1]] for row in rows]
+    header = ["", "rate", "training, s", "described image, ms", "described window, µs", "× the SVM's speed"]
     harness.print_table(f"{title}; times are of CPU", header, rows)
-    print(f"\nOn one window the forest is {rows[2][-1] / rows[0][-1]:.0f} times as fast as the SVM.")
 
 
 def plain():

@@ -87,6 +87,15 @@ def write_views(paths, copies, into):
     return np.array(written)
 
 
+def turned(path, degrees):
+    """The picture turned about its middle, on a square that its reflections fill."""
+    image = _colour(path)
+    (height, width), side = image.shape[:2], max(image.shape[:2])
+    move = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
+    move[:, 2] += (side - width) / 2, (side - height) / 2
+    return cv2.warpAffine(image, move, (side, side), borderMode=cv2.BORDER_REFLECT)
+
+
 def shrunk(image, share):
     """The image at a share of its size, in the middle of its own frame, with its edge pixels repeated."""
     small = cv2.resize(image, None, fx=share, fy=share, interpolation=cv2.INTER_AREA)

@@ -7,9 +7,9 @@
 namespace fernery::bindings {
 namespace {
 
-py::tuple classify(const Classifier& self, const ImageView& image) {
-  Classification answer = without_gil([&] { return self.classify(image); });
-  return py::make_tuple(to_array(std::move(answer.probabilities)), answer.box);
+py::tuple assess(const Classifier& self, const ImageView& image) {
+  Assessment answer = without_gil([&] { return self.assess(image); });
+  return py::make_tuple(to_array(std::move(answer.probabilities)), answer.familiarity, answer.box);
 }
 
 py::array counts(const ImageDescriber& describer, const ImageView& image, const PixelRange& range) {
@@ -41,7 +41,8 @@ FERNERY_BIND(classify) {
   py::class_<Classifier>(module, "Classifier")
       .def(py::init<const Archive&>(), ReleaseGil())
       .def_property_readonly("searches_windows", &Classifier::searches_windows)
-      .def("classify", &classify);
+      .def_property_readonly("sees_size", &Classifier::sees_size)
+      .def("assess", &assess);
   py::class_<WindowRanker>(module, "WindowRanker")
       .def(py::init<const Archive&, int>())
       .def("region", &region);

@@ -1,7 +1,7 @@
 // The published classifier, and the steps of its training that run in the core.
 #include "tasks/classify/paper/classifier.hpp"
 
-#include "convert.hpp"
+#include "descriptions.hpp"
 #include "tasks/classify/paper/region_search.hpp"
 
 namespace fernery::bindings {
@@ -51,6 +51,12 @@ void bind_describer(py::module_& module) {
              without_gil([&] { PaperDescriber::Windows(self, image).pool(windows, bytes); });
              return descriptors;
            })
+      .def("rooted",
+           [](const PaperDescriber& self, const Array<uint8_t>& descriptors) {
+             require(static_cast<size_t>(descriptors.shape(1)) == self.length(),
+                     "the descriptors are of other cues");
+             return to_arrays(without_gil([&] { return rooted(span_of(descriptors), self.parts()); }));
+           })
       .def(
           "find_regions",
           [](const PaperDescriber& self, const Described& images, const std::vector<int32_t>& labels,
@@ -78,13 +84,16 @@ void bind_classifier(py::module_& module) {
                              {descriptors.shape(0), self.class_count()});
            })
       .def("judge", [](const PaperClassifier& self, const Described& images, const Execution& execution) {
-        Buffer<float> scores(images.size() * self.class_count());
+        const py::ssize_t count = images.size(), classes = self.class_count();
+        Buffer<float> scores(count * classes), supports(count * classes);
         const auto judge = [&](size_t i, int) {
-          std::copy_n(self.judge(*images[i]).scores.data(), self.class_count(),
-                      &scores[i * self.class_count()]);
+          const PaperClassifier::Verdict verdict = self.judge(*images[i]);
+          std::copy_n(verdict.scores.data(), classes, &scores[i * classes]);
+          std::copy_n(verdict.supports.data(), classes, &supports[i * classes]);
         };
         without_gil([&] { parallel_for(images.size(), execution, judge, "cross-validating"); });
-        return to_array(std::move(scores), {static_cast<py::ssize_t>(images.size()), self.class_count()});
+        return py::make_tuple(to_array(std::move(scores), {count, classes}),
+                              to_array(std::move(supports), {count, classes}));
       });
 }
 

@@ -1,7 +1,8 @@
-"""Class labels: from the user's values to indices, and into and out of a model file."""
+"""Class labels and groups: from the user's values to indices, and into and out of a model file."""
 
 from collections.abc import Iterable
 from enum import Enum
+from hashlib import blake2b
 from numbers import Real
 from typing import Any
 
@@ -81,3 +82,30 @@ def read_classes(archive: Archive, name: str = "classes") -> NDArray[Any]:
     if dtype == "bytes":
         return np.array([text.encode("utf-8", "surrogateescape") for text in texts])
     return np.array(texts, dtype=dtype)
+
+
+def number_groups(groups: Any, count: int) -> NDArray[np.int64]:
+    """A number for each name that is the same in every call, and −1 for None, NaN or an empty text."""
+    if groups is None:
+        return np.full(count, -1, np.int64)
+    names = np.asarray(plain_labels(groups), object)
+    if names.shape not in ((count,), (count, 1)):
+        raise ValueError(
+            f"groups must be one value for each of the {count} images, not of shape {names.shape}"
+        )
+    return np.array([_group_number(index, name) for index, name in enumerate(names.ravel())], np.int64)
+
+
+def _group_number(index: int, name: Any) -> int:
+    if name is not None and not isinstance(name, str | bytes | Real | np.bool_):
+        raise ValueError(f"groups[{index}] is {name!r}; a group must be a text, a number or None")
+    if name is None or name != name or name == "":
+        return -1
+    text = str(int(name) if isinstance(name, float | np.floating) and float(name).is_integer() else name)
+    return int.from_bytes(blake2b(text.encode("utf-8", "backslashreplace"), digest_size=7).digest())
+
+
+def specimens_of(numbers: NDArray[np.int64]) -> NDArray[np.intp]:
+    """For each image, the first of its group; one with no group stands alone."""
+    _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
+    return np.where(numbers < 0, np.arange(len(numbers)), firsts[places])

@@ -8,7 +8,7 @@ import pytest
 from classify.scenes import overlaps, patterns
 from fernery import Classifier
 from fernery.classify import block_solver, default_recipe
-from fernery.classify.labelled_set import LabelledSet
+from fernery.classify.labelled_set import Labelling
 from fernery.classify.spill import spilled
 from fernery.training.descriptions import Descriptions
 from fernery.training.ridge import RidgeClassifier
@@ -36,11 +36,11 @@ def fit(rows, labels):
     return RidgeClassifier(rows, np.ones(2), np.eye(4)[labels], 1)
 
 
-def solve(rows, labels, sampled):
-    others = LabelledSet([None] * len(labels[sampled:]), labels[sampled:], 4, None, 1, 0)
-    sample = fit(rows.take(slice(sampled)), labels[:sampled])
+def solve(rows, labels, sampled, groups=None):
+    everything, first, rest = Labelling.of(labels, groups), slice(sampled), slice(sampled, None)
+    sample = fit(rows.take(first), labels[first])
     return block_solver.solve_in_blocks(
-        sample, np.arange(sampled), others, singly(rows.take(slice(sampled, None)))
+        everything.take(first), sample, everything.take(rest), singly(rows.take(rest))
     )
 
 
@@ -71,9 +71,21 @@ def test_blocks_come_close_to_the_exact_solution():
 def test_held_out_scores_know_nothing_of_random_labels_even_among_copies(originals):
     order = np.arange(400) % originals
     labels, rows = order % 4, noisy_rows(np.arange(originals) % 4, 0, signal=0).take(order)
-    checked, final = solve(rows, labels, 40)
+    checked, final, others = solve(rows, labels, 40)
+    assert others == originals - 40
     assert np.mean(checked.held_out(np.arange(40).reshape(-1, 4)).argmax(axis=1) == labels[:40]) < 0.5
     assert np.mean(final.linear().scores(rows, 1).argmax(axis=1) == labels) > 0.95
+
+
+def test_the_samples_groups_are_kept_out_of_its_held_out_scores():
+    labels, groups = np.arange(120) % 4, np.r_[np.arange(40), np.arange(80)]
+    rows = noisy_rows(labels, 0)
+    changed = noisy_rows(labels, 0)
+    changed.bytes[40:80] = noisy_rows(labels, 1).bytes[40:80]
+    first, second = (solve(each, labels, 40, groups) for each in (rows, changed))
+    np.testing.assert_array_equal(first.checked.linear().weights, second.checked.linear().weights)
+    assert not np.array_equal(first.final.linear().weights, second.final.linear().weights)
+    assert first.other_specimens == 40
 
 
 def test_a_large_set_with_a_rare_class_gives_one_model_on_any_threads():

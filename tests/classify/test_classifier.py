@@ -116,6 +116,8 @@ def test_a_model_of_grey_images_ignores_colour():
         ({"n_estimators": 0}, list("abab"), "n_estimators"),
         ({"cues": ["grey"]}, list("abab"), "cues belongs to the published method"),
         ({"updatable": True, "roi": True}, list("abab"), "updatable"),
+        ({"any_angle": "yes"}, list("abab"), "any_angle"),
+        ({"preset": "paper", "size_cue": True}, list("abab"), "size_cue=True does not go with"),
     ],
 )
 def test_mistakes_are_named(settings, labels, message):
@@ -124,7 +126,13 @@ def test_mistakes_are_named(settings, labels, message):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"roi": True}, {"preset": "paper", "roi": False, "n_estimators": 10}], ids=str
+    "settings",
+    [
+        {"any_angle": True, "size_cue": True},
+        {"roi": True},
+        {"preset": "paper", "roi": False, "n_estimators": 10},
+    ],
+    ids=str,
 )
 def test_a_native_program_gives_the_same_answers(native, tmp_path, settings):
     fitted, images = Classifier(**settings).fit(plants(KINDS * 3, 0), KINDS * 3), plants(KINDS, 1)
@@ -135,9 +143,11 @@ def test_a_native_program_gives_the_same_answers(native, tmp_path, settings):
     rows = np.array(
         [line.split("\t") for line in native("classify", tmp_path / "model.fern", *paths).stdout.splitlines()]
     )
-    probabilities, boxes = fitted.classify(images)
+    probabilities, familiarity, boxes = fitted.assess(images)
     np.testing.assert_array_equal(rows[:, 0], fitted.predict(images))
-    np.testing.assert_allclose(rows[:, 1:].astype(float), np.c_[probabilities.max(axis=1), boxes], rtol=1e-4)
+    np.testing.assert_allclose(
+        rows[:, 1:].astype(float), np.c_[probabilities.max(axis=1), boxes, familiarity], rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize("name", ["classifier", "classifier_roi"])

@@ -48,11 +48,37 @@ def test_training_from_a_csv_gives_the_folders_model_and_an_estimate(cli, photos
 def test_predict_prints_what_python_answers(cli, photos, model):
     rows, loaded = rows_of(cli("predict", model, photos).out), fernery.load(model)
     paths = [str(path) for path in sorted(photos.glob("*/*"))]
-    assert list(rows[0]) == ["image", "label", "probability"]
+    assert list(rows[0]) == ["image", "label", "probability", "familiarity"]
     assert [row["image"] for row in rows] == paths
     assert [row["label"] for row in rows] == [label.replace("=", "'=") for label in loaded.predict(paths)]
     printed = [float(row["probability"]) for row in rows]
     np.testing.assert_allclose(printed, loaded.predict_proba(paths).max(axis=1), atol=1e-4)
+
+
+def test_predict_withholds_unsure_labels_and_prints_every_class(cli, photos, model, tmp_path):
+    write_image(tmp_path / "dark.png", np.zeros((96, 128, 3), np.uint8))
+    paths, loaded = [photos / "007/0.JPG", tmp_path / "dark.png"], fernery.load(model)
+    rows = rows_of(cli("predict", model, *paths, "--threshold", 0.6, "--probabilities").out)
+    assert [row["label"] for row in rows] == ["007", ""]
+    columns = ["familiarity", *(f"probability_{name}" for name in loaded.classes_)]
+    printed = [[float(row[column]) for column in columns] for row in rows]
+    np.testing.assert_allclose(
+        printed, np.c_[loaded.familiarity(paths), loaded.predict_proba(paths)], atol=1e-3
+    )
+    assert "from 0 to 1" in cli("predict", model, *paths, "--threshold", 80).err
+
+
+def test_training_holds_out_a_specimens_folder_and_says_what_it_found(cli, photos, tmp_path):
+    for path in [*photos.glob("007/*"), *photos.glob("猫/*")]:
+        folder = tmp_path / "data" / path.parent.name / f"specimen {int(path.stem) // 2}"
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder)
+    out = cli(
+        "train", "classify", tmp_path / "data", "-o", tmp_path / "m.fern", "--any-angle", "--size-cue"
+    ).out
+    facts, model = dict(line.split(":", 1) for line in out.splitlines()), fernery.load(tmp_path / "m.fern")
+    assert (facts["specimens"].strip(), facts["any angle"].strip(), model.size_cue) == ("4", "yes", True)
+    assert "{:.1%} to {:.1%}".format(*model.cv_interval_) in out
 
 
 def test_bad_files_are_named_and_the_rest_are_finished(cli, photos, model, tmp_path):

@@ -7,16 +7,20 @@ import pytest
 from sklearn.svm import SVC
 
 import fernery
+from classify.scenes import patterns
 from fernery._core import Archive, Execution, ModelError, PixelRange
 from fernery._core.classify import Classifier
 from fernery._core.paper_classifier import Describer, PaperClassifier
+from fernery.classify.labelled_set import Labelling
+from fernery.classify.paper import recipe
 from fernery.classify.paper.examples import DescribedSet
-from fernery.classify.paper.recipe import PyramidSettings, find_regions, fit_learner, train
+from fernery.classify.paper.recipe import find_regions, fit_learner
+from fernery.classify.settings import PaperSettings, method_settings
 from fernery.features.pyramids import phog
 from fernery.kernels.pyramid import pyramid_kernel
 
 RANGE = PixelRange()
-QUICK = PyramidSettings(cues=("shape180",), roi=False, augment=False, n_estimators=20, fern_bits=4)
+QUICK = PaperSettings(cues=("shape180",), roi=False, augment=False, n_estimators=20, fern_bits=4)
 
 
 def scenes(labels, seed=0, side=90):
@@ -40,6 +44,14 @@ def scenes(labels, seed=0, side=90):
     return images, np.float32(boxes)
 
 
+def train(images, labels, boxes, settings, threads, seed):
+    """(the model's section, its regions, held-out labels)."""
+    section, held_out, regions = recipe.train(
+        images, Labelling.of(labels, None, threads, seed), boxes, RANGE, settings
+    )
+    return section, regions, held_out.labels
+
+
 def mean_iou(a, b):
     a, b = np.asarray(a), np.asarray(b)
     shared = np.clip(np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2]), 0, None).prod(1)
@@ -54,16 +66,23 @@ def classify_all(section, images, classes=3):
     archive.put_texts("classes", map(str, range(classes)))
     archive.put_section("pyramid", section)
     RANGE.write(archive, "range")
-    probabilities, boxes = map(np.array, zip(*map(Classifier(archive).classify, images), strict=True))
+    probabilities, _, boxes = map(np.array, zip(*map(Classifier(archive).assess, images), strict=True))
     return probabilities.argmax(axis=1), probabilities, boxes
 
 
-@pytest.mark.parametrize("learner", ["ferns", "forest", "svm"])
-def test_given_boxes_it_names_and_finds_new_objects(learner):
+@pytest.mark.parametrize(
+    ("learner", "tests"),
+    [
+        *((name, "entropy") for name in ("ferns", "forest", "svm")),
+        ("ferns", "learned"),
+        ("forest", "learned"),
+    ],
+)
+def test_given_boxes_it_names_and_finds_new_objects(learner, tests):
     labels, truth = np.arange(18) % 3, np.arange(9) % 3
     images, boxes = scenes(labels)
-    settings = replace(QUICK, learner=learner, augment=True, fern_bits=12)
-    archive, regions, held_out = train(images, labels, 3, boxes, RANGE, settings, 1, 0)
+    settings = replace(QUICK, learner=learner, tests=tests, augment=True, fern_bits=12)
+    archive, regions, held_out = train(images, labels, boxes, settings, 1, 0)
     np.testing.assert_allclose(regions, boxes, atol=1e-3)
     assert (held_out == labels).mean() > 0.8
     images, boxes = scenes(truth, seed=1)
@@ -78,7 +97,7 @@ def test_the_whole_recipe_runs_on_two_classes_of_three_and_any_image():
     labels = np.arange(6) % 2
     images, _ = scenes(labels, side=140)
     images[0] = images[0][..., 0]
-    archive, regions, held_out = train(images, labels, 2, None, RANGE, PyramidSettings(), 2, 0)
+    archive, regions, held_out = train(images, labels, None, PaperSettings(), 2, 0)
     assert regions.shape == (6, 4)
     assert held_out.shape == (6,)
     assert np.array_equal(classify_all(archive, images, 2)[0], labels)
@@ -98,15 +117,22 @@ def test_an_image_alone_in_its_class_keeps_its_whole_region():
     labels = np.array([0, 0, 0, 1])
     for learner in ("ferns", "forest", "svm"):
         settings = replace(QUICK, learner=learner, roi=True)
-        _, regions, _ = train(scenes(labels)[0], labels, 2, None, RANGE, settings, 1, 0)
+        _, regions, _ = train(scenes(labels)[0], labels, None, settings, 1, 0)
         assert regions[3].tolist() == [0, 0, 200, 150]
 
 
-@pytest.mark.parametrize("changes", [{"roi": True, "learner": "svm"}, {"augment": True, "fern_bits": 20}])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"roi": True, "learner": "svm"},
+        {"augment": True, "fern_bits": 20},
+        {"augment": True, "tests": "learned"},
+    ],
+)
 def test_held_out_labels_are_at_chance_when_labels_mean_nothing(changes):
     labels = np.arange(36) % 4
     images, _ = scenes(np.zeros(36))
-    archive, regions, held_out = train(images, labels, 4, None, RANGE, replace(QUICK, **changes), 2, 0)
+    archive, regions, held_out = train(images, labels, None, replace(QUICK, **changes), 2, 0)
     describer, windows = (
         Describer(archive),
         np.tile([0, 0, 200, 150], (36, 1)) if regions is None else regions,
@@ -133,6 +159,25 @@ def test_pooled_windows_match_the_phog_of_the_image(simd_level):
     assert np.bincount(describer.groups).tolist() == [20, 80, 320, 1280, 40, 160, 640, 2560]
 
 
+def test_learned_tests_see_the_bins_roots(simd_level):
+    cues = Archive()
+    cues["cues"] = np.uint8([2])
+    bins = np.random.default_rng(0).integers(0, 256, (3, 1700), np.uint8)
+    roots, _, parts = Describer(cues).rooted(bins)
+    np.testing.assert_allclose(roots, 64 + np.sqrt(bins.astype(float)) * 63 / 16, atol=0.501)
+    assert parts == [20, 80, 320, 1280]
+
+
+def test_a_stored_model_with_learned_tests_still_opens(simd_level):
+    model = fernery.load(Path(__file__).parents[1] / "fixtures" / "classifier_learned.fern")
+    assert model.predict(patterns([0, 1, 1, 0], 5, side=56)[0]).tolist() == [
+        "upright",
+        "level",
+        "level",
+        "upright",
+    ]
+
+
 def test_turning_an_image_turns_its_edges():
     cues = Archive()
     cues["cues"] = np.uint8([3])
@@ -147,14 +192,14 @@ def test_turning_an_image_turns_its_edges():
 def test_the_core_gives_scikit_learns_svm_scores(simd_level):
     labels = np.arange(12) % 3
     described = DescribedSet.of(scenes(labels)[0], RANGE, QUICK.cues, False, 1, 0)
-    model = PaperClassifier(fit_learner(described, labels, 3, None, replace(QUICK, learner="svm"), 1, 0))
+    model = PaperClassifier(fit_learner(described, Labelling.of(labels), None, replace(QUICK, learner="svm")))
     kernel = pyramid_kernel(
         described.table(described.whole_images(), False) * Describer(described.cues).weights
     )
     expected = [
         SVC(C=10, kernel="precomputed").fit(kernel, labels == c).decision_function(kernel) for c in range(3)
     ]
-    found = model.judge([image.upright for image in described.images], Execution(1))
+    found, _ = model.judge([image.upright for image in described.images], Execution(1))
     np.testing.assert_allclose(found, np.transpose(expected), atol=5e-3)
 
 
@@ -162,9 +207,7 @@ def test_the_core_gives_scikit_learns_svm_scores(simd_level):
 def test_threads_change_nothing(learner):
     labels = np.arange(6) % 2
     settings = replace(QUICK, learner=learner, roi=True, augment=True, tests="random")
-    one, two = (
-        train(scenes(labels)[0], labels, 2, None, RANGE, settings, n, 5)[0].to_bytes() for n in (1, 2)
-    )
+    one, two = (train(scenes(labels)[0], labels, None, settings, n, 5)[0].to_bytes() for n in (1, 2))
     assert one == two
 
 
@@ -180,7 +223,7 @@ def test_a_saved_model_gives_its_recorded_answers(simd_level):
 def svm_with_ferns():
     labels = np.arange(6) % 2
     images, boxes = scenes(labels)
-    return train(images, labels, 2, boxes, RANGE, replace(QUICK, learner="svm"), 1, 0)[0]
+    return train(images, labels, boxes, replace(QUICK, learner="svm"), 1, 0)[0]
 
 
 @pytest.mark.parametrize(
@@ -213,7 +256,8 @@ def test_a_damaged_model_is_refused(svm_with_ferns, name, damage):
         ({"cues": ["grey", "color"]}, "did you mean 'colour'"),
         ({"cues": ()}, "cues must list"),
         ({"tests": "gini"}, "entropy, random"),
-        ({"augment": 10}, "True or False"),
+        ({"tests": "learned", "learner": "svm"}, "an SVM has no tests"),
+        ({"augment": 10}, "augment"),
         ({"roi_neighbours": 0}, "roi_neighbours"),
         ({"fern_bits": 25}, "fern_bits"),
         ({"n_estimators": 1.5}, "n_estimators"),
@@ -221,7 +265,7 @@ def test_a_damaged_model_is_refused(svm_with_ferns, name, damage):
 )
 def test_bad_settings_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
-        PyramidSettings(**arguments)
+        method_settings("paper", arguments)
 
 
 def test_an_svm_too_large_is_refused_before_any_image_is_read():
@@ -229,10 +273,8 @@ def test_an_svm_too_large_is_refused_before_any_image_is_read():
         train(
             ["absent.png"] * 1400,
             np.arange(1400) % 2,
-            2,
             None,
-            RANGE,
-            PyramidSettings("svm", augment=True),
+            PaperSettings("svm", augment=True),
             1,
             0,
         )

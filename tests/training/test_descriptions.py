@@ -24,8 +24,9 @@ def describer(image):
     return Describer(learn_describer([image, image[::-1]], _core.PixelRange(), DEFAULT, 1, 0))
 
 
-def local(image, cue, **changes):
+def local(image, cue, any_angle=False, **changes):
     archive = _local_describer([type(cue)(**vars(cue) | changes)], 3)
+    archive["any_angle"] = np.uint8(any_angle)
     return describe.LocalDescriber(archive).describe(image, _core.PixelRange())[0]
 
 
@@ -64,6 +65,54 @@ def test_moments_cue(simd_level, image):
     cells = np.dstack([means * [0.3, 0.7, 0.7], blank, spreads * [3.8, 12.8, 12.8] - 30, blank])
     expected = (assembled(cells, 8, 4) + 64).clip(0, 127)
     assert np.abs(local(image, COLOUR, grids=((8, 4),), scale=1) - expected).max() < 0.6
+
+
+@pytest.fixture(scope="module")
+def square():
+    """Of the working size, and with a cell on each border."""
+    noise = np.random.default_rng(0).normal(size=(265, 265))
+    return (128 + 400 * ndimage.gaussian_filter(noise, 4)).clip(0, 255).astype(np.uint8)
+
+
+def test_a_steered_descriptor_is_the_naive_one_in_some_frame(simd_level, square):
+    dy, dx = np.gradient(square.astype(float))
+    waves = [
+        triangle_means(np.hypot(dx, dy) * np.exp(1j * k * np.arctan2(dy, dx)), 8)[::4, ::4] for k in range(4)
+    ]
+    found = local(square, SHAPE, any_angle=True, grids=((8, 8),), blur=0).reshape(33, 33, -1)
+    angles, hands = np.arange(128)[:, None, None] * np.pi / 32, np.repeat([1, -1], 64)[:, None, None]
+    v, u = (np.mgrid[:4, :4] - 1.5) * 2 * 1.08
+    for y, x in (5, 7), (16, 16), (27, 11):
+        at = complex(1 + 2 * x, 1 + 2 * y) + (u + 1j * hands * v) * np.exp(1j * angles)
+        directions = (angles + np.zeros((4, 4)))[..., None] + hands[..., None] * np.arange(8) * np.pi / 4
+        cells = sum(
+            gain
+            / 8
+            * (
+                ndimage.map_coordinates(wave, [at.imag, at.real], order=1)[..., None]
+                * np.exp(-1j * k * directions)
+            ).real
+            for k, (gain, wave) in enumerate(zip([1, 1.8, 1.4, 0.8], waves, strict=True))
+        )
+        rows = (np.sqrt(np.abs(cells + SHAPE.opposite * np.roll(cells, 4, axis=3))) * EDGES).reshape(128, -1)
+        rows = np.minimum(
+            SHAPE.gain * rows / np.sqrt((rows**2).sum(axis=1, keepdims=True) + SHAPE.floor), 127
+        )
+        assert np.abs(rows - found[y, x]).mean(axis=1).min() < 0.5
+
+
+@pytest.mark.parametrize("change", [np.rot90, np.fliplr])
+@pytest.mark.parametrize("cue", [SHAPE, COLOUR], ids=["gradients", "moments"])
+def test_steered_descriptors_move_with_the_image(simd_level, square, cue, change):
+    before, after = (
+        local(image, cue, any_angle=True, grids=((8, 8) if cue is SHAPE else (3, 3),), scale=1)
+        for image in (square, change(square))
+    )
+    if cue is SHAPE:
+        pairs = change(before.reshape(33, 33, -1)), after.reshape(33, 33, -1)
+    else:
+        pairs = np.sort(before, axis=0), np.sort(after, axis=0)  # its grid has no middle
+    assert np.median(np.abs(pairs[0].astype(int) - pairs[1]).mean(axis=-1)) < 0.3
 
 
 def test_a_window_sees_only_what_is_inside_it(describer, image):

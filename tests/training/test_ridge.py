@@ -56,12 +56,11 @@ def test_primal_weights_match_the_naive_formula(simd_level, count, parts):
 def test_held_out_scores_are_those_of_a_fit_without_the_fold(simd_level):
     rows, labels = random_rows(30, [4100, 64]), np.arange(30) % 3
     model, folds = RidgeClassifier(rows, np.ones(2), np.eye(3)[labels], 1), balanced_folds(labels, 4)
-    kernel = centred(values(rows) @ values(rows).T)[0].astype(float) + 1e4  # a free bias
+    points, targets = np.pad(values(rows), ((0, 1), (0, 0))), np.pad(np.eye(3)[labels], ((0, 1), (0, 0)))
+    kernel = centred(points @ points.T)[0].astype(float) + 1e4  # a free bias, and a row of zeros
     for fold in folds:
-        rest = np.setdiff1d(np.arange(30), fold)
-        dual = np.linalg.solve(
-            kernel[np.ix_(rest, rest)] + REGULARISER * np.eye(len(rest)), np.eye(3)[labels[rest]]
-        )
+        rest = np.setdiff1d(np.arange(31), fold)
+        dual = np.linalg.solve(kernel[np.ix_(rest, rest)] + REGULARISER * np.eye(len(rest)), targets[rest])
         expected = kernel[np.ix_(fold, rest)] @ dual
         np.testing.assert_allclose(model.held_out(folds)[fold], expected, atol=2e-3)
         scorer = describe.LinearMap(model.linear_map(without=fold), rows.parts)

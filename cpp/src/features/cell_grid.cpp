@@ -10,16 +10,16 @@ void DenseGrid::check() const {
   require(bin_size >= 1 && bin_size <= kLimit, "a bin size must be from 1 to ", kLimit, ", not ", bin_size);
 }
 
-CellGrid::CellGrid(DenseGrid grid, int width, int height) : grid(grid) {
+CellGrid::CellGrid(DenseGrid grid, int width, int height, bool to_borders) : grid(grid) {
   grid.check();
-  if (grid.count(width) == 0 || grid.count(height) == 0) return;
+  if (!to_borders && (grid.count(width) == 0 || grid.count(height) == 0)) return;
   const auto cells = [&](int descriptors) {
     return ((descriptors - 1) * grid.step + 3 * grid.bin_size) / grid.spacing() + 1;
   };
   across = grid.count(width);
   down = grid.count(height);
-  columns = cells(across);
-  rows = cells(down);
+  columns = to_borders ? (width - 1) / grid.spacing() + 1 : cells(across);
+  rows = to_borders ? (height - 1) / grid.spacing() + 1 : cells(down);
   stride = round_up<ptrdiff_t>(columns * kCellValues, kVectorBytes / sizeof(float));
   values.resize(stride * rows);
 }

@@ -13,20 +13,34 @@
 namespace fernery {
 namespace {
 
-// For each direction, the share of a gradient that each orientation gets.
-const float* orientation_shares() {
-  static const Buffer<float> shares = [] {
-    Buffer<float> table(kDirections * kCellValues, 0);
-    for (int direction = 0; direction < kDirections; ++direction) {
-      const double along = 4.0 * direction / kDirections, x = along <= 2 ? 1 - along : along - 3;
-      const double angle = std::atan2((along <= 2 ? 1 : -1) * (1 - std::abs(x)), x);
-      const double position = (angle / (2 * std::acos(-1.0)) + 1) * kCellValues, lower = std::floor(position);
-      float* row = &table[direction * kCellValues];
-      row[static_cast<int>(lower) % kCellValues] = static_cast<float>(1 - (position - lower));
-      row[static_cast<int>(lower + 1) % kCellValues] = static_cast<float>(position - lower);
+constexpr double kTurn = 6.283185307179586;
+
+// For each direction, the share of a gradient that each orientation gets, by the radians between them.
+template <class Share>
+Buffer<float> tabulate_shares(const Share& share) {
+  Buffer<float> table(kDirections * kCellValues);
+  for (int direction = 0; direction < kDirections; ++direction) {
+    const double along = 4.0 * direction / kDirections, x = along <= 2 ? 1 - along : along - 3;
+    const double angle = std::atan2((along <= 2 ? 1 : -1) * (1 - std::abs(x)), x);
+    for (int k = 0; k < kCellValues; ++k) {
+      table[direction * kCellValues + k] =
+          static_cast<float>(share(std::remainder(angle - kTurn * k / kCellValues, kTurn)));
     }
-    return table;
-  }();
+  }
+  return table;
+}
+
+const float* nearest_two_shares() {
+  static const Buffer<float> shares =
+      tabulate_shares([](double apart) { return std::max(0., 1 - std::abs(apart) * kCellValues / kTurn); });
+  return shares.data();
+}
+
+// Eight samples hold three harmonics whole, so these can be shifted by any angle with no error.
+const float* steerable_shares() {
+  static const Buffer<float> shares = tabulate_shares([](double apart) {
+    return (1 + 2 * (std::cos(apart) + std::cos(2 * apart) + std::cos(3 * apart))) / kCellValues;
+  });
   return shares.data();
 }
 
@@ -42,8 +56,9 @@ std::vector<float> triangle(int half_width, float total) {
 // image.
 class HistogramRows {
  public:
-  HistogramRows(const Plane<float>& plane, int spacing, int margin, int count)
+  HistogramRows(const Plane<float>& plane, int spacing, int margin, int count, const float* shares)
       : plane_(plane),
+        shares_(shares),
         spacing_(spacing),
         pad_(margin + spacing),
         count_(count),
@@ -73,8 +88,8 @@ class HistogramRows {
                                      &directions_[pad_]);
       repeat_ends(magnitudes_);
       repeat_ends(directions_);
-      FERNERY_DISPATCH(pool_gradient_row)(magnitudes_.data(), directions_.data(), orientation_shares(),
-                                          spacing_, count_, *row);
+      FERNERY_DISPATCH(pool_gradient_row)(magnitudes_.data(), directions_.data(), shares_, spacing_, count_,
+                                          *row);
     }
   }
 
@@ -85,6 +100,7 @@ class HistogramRows {
   }
 
   const Plane<float>& plane_;
+  const float* shares_;
   const int spacing_, pad_, count_;
   const size_t length_;
   int y_;
@@ -112,11 +128,12 @@ std::array<float, kLocalLength> gaussian_cell_weights(int bin_size) {
 
 }  // namespace
 
-CellGrid orientation_cells(const Plane<float>& plane, DenseGrid grid) {
-  CellGrid cells(grid, plane.width(), plane.height());
-  if (cells.descriptors() == 0) return cells;
+CellGrid orientation_cells(const Plane<float>& plane, DenseGrid grid, bool steerable) {
+  CellGrid cells(grid, plane.width(), plane.height(), steerable);
+  if (cells.rows == 0) return cells;
   const int spacing = grid.spacing(), reach = grid.bin_size / spacing - 1;
-  HistogramRows source(plane, spacing, reach * spacing, cells.columns + 2 * reach);
+  HistogramRows source(plane, spacing, reach * spacing, cells.columns + 2 * reach,
+                       steerable ? steerable_shares() : nearest_two_shares());
   if (reach == 0) {
     for (int y = 0; y < cells.rows; ++y) source.next(cells.row(y), cells.stride);
     return cells;

@@ -37,12 +37,18 @@ WordLists FisherEncoder::assign(const LocalDescriptors& descriptors, float aspec
                      Buffer<float>(count), aspect};
   for (const uint16_t word : nearest) ++lists.starts[word + 1];
   std::partial_sum(lists.starts.begin(), lists.starts.end(), lists.starts.begin());
+  for (Buffer<float>* values : {&lists.cosines, &lists.sines, &lists.hands})
+    values->resize(descriptors.frames.size());
   std::vector<uint32_t> next = lists.starts;
   for (size_t i = 0; i < count; ++i) {
     const size_t place = next[nearest[i]]++;
     std::memcpy(&lists.points[place * length], &points[i * length], length);
     lists.x[place] = descriptors.x[i];
     lists.y[place] = descriptors.y[i];
+    if (descriptors.frames.empty()) continue;
+    lists.cosines[place] = descriptors.frames[i].cosine;
+    lists.sines[place] = descriptors.frames[i].sine;
+    lists.hands[place] = descriptors.frames[i].hand;
   }
   return lists;
 }

@@ -25,14 +25,21 @@ Shares share_points(const WordLists& lists, const RelativeWindow& window, Poolin
   const float vx = -sine * lists.aspect / box.height(), vy = cosine / box.height();
   // (1 - r² / 8σ²)⁴ is close to a Gaussian.
   const float fall = pooling.spread > 0 ? 1 / (8 * pooling.spread * pooling.spread) : 0;
-  const float side = pooling.cells;
+  const float side = pooling.cells, long_side = std::max(lists.aspect * box.width(), box.height());
   for (size_t i = 0; i < count; i += kLanes) {
     const Floats dx = load(lists.x.data() + i) - box.centre_x(),
                  dy = load(lists.y.data() + i) - box.centre_y();
-    const Floats u = ux * dx + uy * dy, v = vx * dx + vy * dy;
+    Floats u = ux * dx + uy * dy, v = vx * dx + vy * dy;
+    const Ints inside = max(abs(u), abs(v)) <= 0.5F;
+    if (!lists.hands.empty()) {
+      const Floats x = dx * (lists.aspect / long_side), y = dy / long_side;
+      const Floats own_cosine = load(lists.cosines.data() + i), own_sine = load(lists.sines.data() + i);
+      u = own_cosine * x + own_sine * y;
+      v = (own_cosine * y - own_sine * x) * load(lists.hands.data() + i);
+    }
     Floats bell = max(1 - fall * (u * u + v * v), Floats{});
     bell *= bell;
-    store(shares.weights.data() + i, max(abs(u), abs(v)) <= 0.5F ? bell * bell : Floats{});
+    store(shares.weights.data() + i, inside ? bell * bell : Floats{});
     const Floats column = min(max((u + 0.5F) * side - 0.5F, Floats{}), splat(side - 1));
     const Floats row = min(max((v + 0.5F) * side - 0.5F, Floats{}), splat(side - 1));
     const Ints last = splat(std::max(0, pooling.cells - 2));

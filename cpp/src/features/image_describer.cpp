@@ -1,5 +1,7 @@
 #include "fernery/features/image_describer.hpp"
 
+#include <cmath>
+
 namespace fernery {
 
 ImageDescriber::ImageDescriber(const Archive& archive) : local_(archive) {
@@ -20,14 +22,31 @@ ImageDescriber::ImageDescriber(const Archive& archive) : local_(archive) {
       parts_.push_back(static_cast<int32_t>(length));
     }
   }
+  if (!archive.contains("size_waves")) return;
+  const Span<const float> waves = archive.get_within<float>("size_waves", {Archive::kAny, 2}, -1e3F, 1e3F);
+  require_intact(!waves.empty() && waves.size() % 4 == 0 && waves.size() <= DescriptionsView::kMaxPartLength,
+                 "size_waves has the wrong shape");
+  size_waves_.assign(waves.begin(), waves.end());
+  parts_.push_back(static_cast<int32_t>(waves.size()));
+}
+
+float ImageDescriber::write_size(const ImageWords& words, uint8_t* bytes) const {
+  double first = std::log(words.width), second = std::log(words.height);
+  if (local_.any_angle() && first < second) std::swap(first, second);
+  for (size_t i = 0; i < size_waves_.size(); i += 2) {
+    const double phase = size_waves_[i] * first + size_waves_[i + 1] * second;
+    bytes[i] = static_cast<uint8_t>(kSmallZero + std::lround(kSmallLimit * std::cos(phase)));
+    bytes[i + 1] = static_cast<uint8_t>(kSmallZero + std::lround(kSmallLimit * std::sin(phase)));
+  }
+  return std::sqrt(2.F / static_cast<float>(size_waves_.size())) / kSmallLimit;
 }
 
 ImageWords ImageDescriber::words(const ImageView& image, Scaling scaling) const {
   const Planes bands = local_.bands(image, scaling);
   const float aspect = static_cast<float>(image.width) / image.height;
-  ImageWords words;
+  ImageWords words = {{}, image.width, image.height};
   for (size_t cue = 0; cue < encoders_.size(); ++cue)
-    words.push_back(encoders_[cue].assign(local_.describe(bands, cue), aspect));
+    words.cues.push_back(encoders_[cue].assign(local_.describe(bands, cue), aspect));
   return words;
 }
 
@@ -38,9 +57,13 @@ Descriptions ImageDescriber::pool(const ImageWords& words, Span<const RelativeWi
   for (const RelativeWindow& window : windows) {
     for (size_t cue = 0; cue < encoders_.size(); ++cue) {
       for (const Pooling& pooling : poolings_[cue]) {
-        *scale++ = encoders_[cue].pool(words.at(cue), window, pooling, bytes);
+        *scale++ = encoders_[cue].pool(words.cues.at(cue), window, pooling, bytes);
         bytes += encoders_[cue].length(pooling);
       }
+    }
+    if (sees_size()) {
+      *scale++ = write_size(words, bytes);
+      bytes += size_waves_.size();
     }
   }
   return described;

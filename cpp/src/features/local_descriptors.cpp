@@ -4,6 +4,7 @@
 
 #include "core/pixel_kernels.hpp"
 #include "features/local_kernels.hpp"
+#include "features/steering.hpp"
 #include "fernery/core/resample.hpp"
 #include "fernery/features/dense_sift.hpp"
 
@@ -15,6 +16,8 @@ constexpr int kMaxPixels = 1 << 20, kMaxCues = 32, kMaxGrids = 16;
 constexpr double kMaxDescriptors = 5e5;  // of all cues together
 // Longer images are squeezed to this, so that descriptors fit across them.
 constexpr double kMaxAspect = 16;
+// For any angle, images up to this aspect get one long side, and longer ones one area.
+constexpr double kLongSideAspect = 2;
 
 // The outer cells of a descriptor count a little less.
 const float* cell_weights() {
@@ -62,12 +65,12 @@ Buffer<float> values_and_squares(Span<const Plane<float>> bands, bool starts_wit
   return powers;
 }
 
-CellGrid moment_cells(const ImageView& powers, bool starts_with_brightness, DenseGrid grid) {
+CellGrid moment_cells(const ImageView& powers, bool starts_with_brightness, DenseGrid grid, bool to_borders) {
   // Gains that fill a small byte. Brightness gets less, as it varies far more than colour and says less.
   constexpr float kBrightnessMean = 0.3F, kColourMean = 0.7F, kBrightnessSpread = 3.8F, kColourSpread = 12.8F;
   constexpr float kSpreadOffset = 30, kRoundingVariance = 0.02F;
-  CellGrid cells(grid, powers.width, powers.height);
-  if (cells.descriptors() == 0) return cells;
+  CellGrid cells(grid, powers.width, powers.height, to_borders);
+  if (cells.rows == 0) return cells;
   const float spacing = grid.spacing(), start = 0.5F - spacing / 2;
   const Planes means =
       resample(powers, {start, start, start + cells.columns * spacing, start + cells.rows * spacing},
@@ -93,15 +96,17 @@ CellGrid moment_cells(const ImageView& powers, bool starts_with_brightness, Dens
 }
 
 // Makes room for a grid's descriptors, notes their centres, and returns where their bytes go.
-uint8_t* append_grid(const CellGrid& cells, int width, int height, LocalDescriptors& found) {
-  const size_t before = found.size(), after = before + cells.descriptors();
+template <class CentreX, class CentreY>
+uint8_t* append_grid(int across, int down, const CentreX& centre_x, const CentreY& centre_y,
+                     LocalDescriptors& found) {
+  const size_t before = found.size(), after = before + static_cast<size_t>(across) * down;
   found.bytes.resize(after * kLocalLength);
   found.x.resize(after);
   found.y.resize(after);
-  for (int y = 0; y < cells.down; ++y) {
-    const size_t row = before + static_cast<size_t>(y) * cells.across;
-    for (int x = 0; x < cells.across; ++x) found.x[row + x] = (cells.grid.centre(x) + 0.5F) / width;
-    std::fill_n(&found.y[row], cells.across, (cells.grid.centre(y) + 0.5F) / height);
+  for (int y = 0; y < down; ++y) {
+    const size_t row = before + static_cast<size_t>(y) * across;
+    for (int x = 0; x < across; ++x) found.x[row + x] = centre_x(x);
+    std::fill_n(&found.y[row], across, centre_y(y));
   }
   return found.bytes.data() + before * kLocalLength;
 }
@@ -110,7 +115,8 @@ uint8_t* append_grid(const CellGrid& cells, int width, int height, LocalDescript
 
 LocalDescriber::LocalDescriber(const Archive& archive)
     : pixels_(archive.scalar<int32_t>("pixels", 1024, kMaxPixels)),
-      channels_(archive.scalar<int32_t>("channels", 2, kMaxImageChannels)) {
+      channels_(archive.scalar<int32_t>("channels", 2, kMaxImageChannels)),
+      any_angle_(archive.contains("any_angle") && archive.scalar<uint8_t>("any_angle", 0, 1) == 1) {
   double descriptors = 0;
   for (int i = 0, count = archive.scalar<int32_t>("cues", 1, kMaxCues); i < count; ++i) {
     const Archive stored = archive.section("cue" + std::to_string(i));
@@ -141,8 +147,9 @@ Planes LocalDescriber::bands(const ImageView& image, Scaling scaling) const {
           channels_ == 3 ? "grey or RGB images" : std::to_string(channels_));
   const double aspect =
       std::clamp(static_cast<double>(image.width) / image.height, 1 / kMaxAspect, kMaxAspect);
-  const int width = static_cast<int>(std::lround(std::sqrt(pixels_ * aspect)));
-  const int height = static_cast<int>(std::lround(std::sqrt(pixels_ / aspect)));
+  const double area = pixels_ / (any_angle_ ? std::min(std::max(aspect, 1 / aspect), kLongSideAspect) : 1);
+  const int width = static_cast<int>(std::lround(std::sqrt(area * aspect)));
+  const int height = static_cast<int>(std::lround(std::sqrt(area / aspect)));
   Planes planes = resample(image, image.bounds(), width, height, scaling);
   if (channels_ != 3) return mean_and_differences(planes, band_count() - 1);
   if (image.channels == 3) FERNERY_DISPATCH(to_opponent)(planes);
@@ -169,19 +176,38 @@ LocalDescriptors LocalDescriber::describe(const Planes& bands, size_t cue_number
     total += static_cast<size_t>(grid.count(width)) * grid.count(height);
   found.bytes.reserve(total * kLocalLength);
   const Buffer<float> powers = cue.moments ? values_and_squares(planes, cue.band == 0) : Buffer<float>();
-  for (const DenseGrid& grid : cue.grids) {
+  const auto cells_of = [&](DenseGrid grid) {
     if (cue.moments) {
-      const CellGrid cells = moment_cells({powers.data(), width, height, 2 * static_cast<int>(planes.size())},
-                                          cue.band == 0, grid);
-      FERNERY_DISPATCH(assemble_signed)(cells, cell_weights(), append_grid(cells, width, height, found));
-    } else {
-      const float sigma = cue.blur * grid.bin_size;
-      CellGrid cells = sigma > 0.1F ? orientation_cells(smooth(planes[0], sigma), grid)
-                                    : orientation_cells(planes[0], grid);
-      FERNERY_DISPATCH(root_cells)(cells, cue.opposite);
-      FERNERY_DISPATCH(assemble_normalised)(cells, cell_weights(), cue.floor, cue.gain,
-                                            append_grid(cells, width, height, found));
+      return moment_cells({powers.data(), width, height, 2 * static_cast<int>(planes.size())}, cue.band == 0,
+                          grid, any_angle_);
     }
+    // Cells that will be interpolated are taken at least twice in each bin.
+    if (any_angle_) grid.step = std::gcd(grid.step, (grid.bin_size + 1) / 2);
+    const float sigma = cue.blur * grid.bin_size;
+    return sigma > 0.1F ? orientation_cells(smooth(planes[0], sigma), grid, any_angle_)
+                        : orientation_cells(planes[0], grid, any_angle_);
+  };
+  const auto assemble = [&](CellGrid& cells, uint8_t* bytes) {
+    if (cue.moments) return FERNERY_DISPATCH(assemble_signed)(cells, cell_weights(), bytes);
+    FERNERY_DISPATCH(root_cells)(cells, cue.opposite);
+    FERNERY_DISPATCH(assemble_normalised)(cells, cell_weights(), cue.floor, cue.gain, bytes);
+  };
+  for (const DenseGrid& grid : cue.grids) {
+    CellGrid cells = cells_of(grid);
+    if (!any_angle_) {
+      assemble(cells, append_grid(
+                          cells.across, cells.down, [&](int x) { return (grid.centre(x) + 0.5F) / width; },
+                          [&](int y) { return (grid.centre(y) + 0.5F) / height; }, found));
+      continue;
+    }
+    SteeredCells steered(cells, grid.step, !cue.moments);
+    const size_t first = found.size(), across = steered.across();
+    uint8_t* bytes = append_grid(
+        steered.across(), steered.down(), [&](int x) { return (steered.centre_x(x) + 0.5F) / width; },
+        [&](int y) { return (steered.centre_y(y) + 0.5F) / height; }, found);
+    found.frames.resize(found.size());
+    for (int y = 0; y < steered.down(); ++y)
+      assemble(steered.row(y, &found.frames[first + y * across]), bytes + y * across * kLocalLength);
   }
   return found;
 }

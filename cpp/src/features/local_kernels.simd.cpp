@@ -50,6 +50,18 @@ void assemble_normalised(const CellGrid& cells, const float* cell_weights, float
   }
 }
 
+void root_bytes(const uint8_t* values, size_t count, uint8_t* roots) {
+  const auto root = [](const uint8_t* from, uint8_t* to) {
+    store_narrow(to, nearest(sqrt(to_floats(widen(from))) * (kSmallLimit / 16.F)) + kSmallZero);
+  };
+  const size_t whole = count / kLanes * kLanes;
+  for (size_t i = 0; i < whole; i += kLanes) root(values + i, roots + i);
+  uint8_t rest[kLanes] = {};
+  std::copy(values + whole, values + count, rest);
+  root(rest, rest);
+  std::copy_n(rest, count - whole, roots + whole);
+}
+
 void assemble_signed(const CellGrid& cells, const float* cell_weights, uint8_t* bytes) {
   const CellReader reader(cells);
   for (int y = 0; y < cells.down; ++y) {

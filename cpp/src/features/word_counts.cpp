@@ -22,14 +22,14 @@ int counted_words(const ImageDescriber& describer) {
 
 Buffer<uint16_t> integral_counts(const ImageWords& words) {
   size_t total = 0;
-  for (const WordLists& lists : words) total += lists.starts.size() - 1;
+  for (const WordLists& lists : words.cues) total += lists.starts.size() - 1;
   const size_t length = std::min<size_t>(kMostWords, round_up<size_t>(total, kWordMultiple));
   Buffer<uint16_t> counts(length * kPoints * kPoints, 0);
   const auto point_after = [](float share) {
     return std::clamp(static_cast<int>(share * kLattice) + 1, 1, kLattice);
   };
   uint16_t* column = counts.data();
-  for (const WordLists& lists : words) {
+  for (const WordLists& lists : words.cues) {
     for (size_t word = 0; word + 1 < lists.starts.size() && column < &counts[length]; ++word, ++column) {
       for (uint32_t i = lists.starts[word]; i < lists.starts[word + 1]; ++i) {
         ++column[(point_after(lists.y[i]) * kPoints + point_after(lists.x[i])) * length];

@@ -14,13 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery import progress
-from fernery.classify.labelled_set import LabelledSet
+from fernery.classify.labelled_set import Labelling
 from fernery.classify.score_learner import standardised_loss
+from fernery.classify.specimens import excerpt, with_described_copies
 from fernery.classify.spill import SpilledRows, spilled
 from fernery.training.descriptions import Descriptions
-from fernery.training.folds import Rows, balanced_folds, balanced_sample
+from fernery.training.folds import Rows, balanced_sample
 from fernery.training.quantising import Floats
-from fernery.training.ridge import FOLDS, TWIN_COSINE, Linear, RidgeClassifier, gram
+from fernery.training.ridge import FOLDS, Linear, RidgeClassifier
 
 MOST_EXACT = 5_000
 """Up to so many images, one Gram matrix takes less time than the passes over blocks do."""
@@ -29,8 +30,6 @@ BLOCK, _PASSES = 768, 3
 _BLOCK_REGULARISER = 0.1
 _SAMPLE_REGULARISERS = 0.03, 0.3, 3
 """Rare classes need the sample fitted closely; with noisy labels, that would undo what the rest taught."""
-_EXCERPT = 512
-"""Values of each part that are enough to recognise a near-copy."""
 
 
 def exact_sample(labels: NDArray[np.integer], n_classes: int, seed: int) -> Rows:
@@ -42,31 +41,31 @@ def exact_sample(labels: NDArray[np.integer], n_classes: int, seed: int) -> Rows
 
 class Solved(NamedTuple):
     checked: RidgeClassifier
-    """For held-out scores. It has not seen the remainder's near-copies of the sample's images."""
+    """For held-out scores. It has not seen the remainder's shots of the sample's specimens."""
     final: RidgeClassifier
+    other_specimens: int
 
 
 def solve_in_blocks(
-    sample: RidgeClassifier, twins: Rows, remainder: LabelledSet, rows: Iterable[Descriptions]
+    examples: Labelling, sample: RidgeClassifier, remainder: Labelling, rows: Iterable[Descriptions]
 ) -> Solved:
-    """The sample's fit, made again on top of a fit to the remainder, whose descriptions `rows` yields."""
+    """The examples' fit, made again on top of a fit to the remainder, whose descriptions `rows` yields."""
     if len(remainder.labels) == 0:
-        return Solved(sample, sample)
-    labels = sample.targets.argmax(axis=1)
-    folds = balanced_folds(labels, FOLDS, remainder.seed, twins)
+        return Solved(sample, sample, 0)
+    labels, folds = examples.labels, examples.folds(FOLDS)
     with spilled(rows, len(remainder.labels), sample.rows.parts) as stored:
-        copies = _near_copies(sample, remainder, stored)
+        copies, others = _relatives(examples, sample, remainder, stored)
         start = _fit_blocks(None, remainder, stored, np.flatnonzero(~copies), sample.weights)
         checked = min(
             (sample.refitted(start, regulariser) for regulariser in _SAMPLE_REGULARISERS),
             key=lambda fit: standardised_loss(fit.held_out(folds), labels),
         )
         if not copies.any():
-            return Solved(checked, checked)
+            return Solved(checked, checked, others)
         # The copies are learned among the others, since alone they would pull the weights their way.
         passes = _PASSES if copies.mean() > 0.5 else 1
         start = _fit_blocks(start, remainder, stored, np.arange(len(copies)), sample.weights, passes)
-        return Solved(checked, sample.refitted(start, checked.regulariser))
+        return Solved(checked, sample.refitted(start, checked.regulariser), others)
 
 
 def _blocks(rows: Rows) -> list[Rows]:
@@ -75,7 +74,7 @@ def _blocks(rows: Rows) -> list[Rows]:
 
 def _fit_blocks(
     model: Linear | None,
-    examples: LabelledSet,
+    examples: Labelling,
     stored: SpilledRows,
     rows: Rows,
     part_weights: Floats,
@@ -109,31 +108,22 @@ def _fit_blocks(
     return Linear(weights, biases / averaged)
 
 
-def _near_copies(sample: RidgeClassifier, remainder: LabelledSet, stored: SpilledRows) -> NDArray[np.bool_]:
-    """Which images of the remainder are nearly the same as one of their class in the sample."""
-    parts = np.array(stored.parts)
-    lengths = np.minimum(parts, _EXCERPT)
-    rng, weights = np.random.default_rng(0), sample.weights * parts / lengths
-    columns = np.concatenate(
-        [
-            start + np.sort(rng.permutation(part)[:length])
-            for start, part, length in zip(np.cumsum(parts) - parts, parts, lengths, strict=True)
-        ]
-    )
+def _relatives(
+    examples: Labelling, fit: RidgeClassifier, remainder: Labelling, stored: SpilledRows
+) -> tuple[NDArray[np.bool_], int]:
+    """(which images of the remainder show a specimen of the sample, how many other specimens they show).
 
-    def excerpt(rows: Descriptions) -> Descriptions:
-        return Descriptions(rows.bytes.take(columns, axis=1), rows.scales, lengths.tolist())
-
-    known, labels = excerpt(sample.rows), sample.targets.argmax(axis=1)
-    among = gram(known, known, weights, remainder.n_jobs)
-    means = among.mean(axis=1) - among.mean() / 2
-    norms = np.sqrt((among.diagonal() - 2 * means).clip(0))
-    copies = np.empty(len(remainder.labels), bool)
-    for block in _blocks(np.arange(len(copies))):
-        new = excerpt(stored.take(block))
-        across = gram(new, known, weights, remainder.n_jobs)
-        new_means = across.mean(axis=1) - among.mean() / 2
-        new_norms = np.sqrt((gram(new, new, weights, remainder.n_jobs).diagonal() - 2 * new_means).clip(0))
-        alike = across - means - new_means[:, None] >= TWIN_COSINE * np.outer(new_norms, norms)
-        copies[block] = (alike & (remainder.labels[block, None] == labels)).any(axis=1)
-    return copies
+    Each block of a class is compared with that class's sample, so copies in two blocks are counted twice.
+    """
+    related = np.isin(remainder.groups, examples.groups[examples.groups >= 0])
+    others, known = len(np.unique(remainder.groups[~related & (remainder.groups >= 0)])), excerpt(fit.rows)
+    for label in np.unique(remainder.labels):
+        own = np.flatnonzero(examples.labels == label)
+        for block in _blocks(np.flatnonzero((remainder.labels == label) & (remainder.groups < 0))):
+            count = len(own) + len(block)
+            rows = Descriptions.collect([known.take(own), excerpt(stored.take(block))], count, known.parts)
+            both = Labelling.of(np.zeros(count, int), n_jobs=remainder.n_jobs)
+            old, new = np.split(with_described_copies(both, rows, fit.weights).specimens, [len(own)])
+            related[block] = np.isin(new, old)
+            others += len(np.setdiff1d(new, old))
+    return related, others

@@ -3,12 +3,13 @@
 import warnings
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import typer
 from numpy.typing import NDArray
 
+from fernery.arguments import number
 from fernery.classify import Classifier
 from fernery.commands.batch import Batch
 from fernery.commands.jobs import Evaluation, Training
@@ -16,7 +17,7 @@ from fernery.commands.options import Config, Jobs, Preset, Scheduler
 from fernery.commands.results import print_facts
 from fernery.config import configure
 from fernery.datasets.labelled import LabelledImages, read_labelled
-from fernery.io.images import Pixels
+from fernery.io.images import ImageLike, Pixels
 from fernery.parallel import on_cluster
 
 Data = Annotated[
@@ -25,6 +26,17 @@ Data = Annotated[
 ]
 Learner = Annotated[str | None, typer.Option(metavar="NAME", help="ferns, forest or svm.")]
 Roi = Annotated[bool | None, typer.Option("--roi/--no-roi", help="Also learn where the object is.")]
+AnyAngle = Annotated[
+    bool | None,
+    typer.Option(
+        "--any-angle/--no-any-angle",
+        help="Take every turn and mirror as the same. By default, held-out images decide.",
+    ),
+]
+SizeCue = Annotated[
+    bool | None,
+    typer.Option("--size-cue/--no-size-cue", help="Use a picture's size, for crops at one magnification."),
+]
 
 
 def _with_classes(examples: LabelledImages, data: Path) -> LabelledImages:
@@ -41,6 +53,8 @@ def train(
     *,
     learner: Learner = None,
     roi: Roi = None,
+    any_angle: AnyAngle = None,
+    size_cue: SizeCue = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a report, with any learned regions.")
     ] = None,
@@ -48,41 +62,71 @@ def train(
     """Learn to name images, and print a cross-validated estimate of the accuracy."""
     from fernery.classify.report import training_sections
 
-    model = job.configure(Classifier, learner=learner, roi=roi)
+    model = job.configure(Classifier, learner=learner, roi=roi, any_angle=any_angle, size_cue=size_cue)
     examples = _with_classes(job.read(read_labelled, data, report), data)
-    model.fit(*examples)
-    facts = {"images": len(examples.images), "classes": len(model.classes_), **_estimate(model)}
+    model.fit(*examples, groups=examples.groups)
+    facts = {"images": len(examples.images), "classes": len(model.classes_), **_findings(model)}
     job.finish(model, facts, partial(training_sections, model, examples, facts))
 
 
-def _estimate(model: Classifier) -> dict[str, object]:
-    known = np.isfinite(model.cv_score_)
-    return {"cross-validated accuracy (mean per class)": f"{model.cv_score_:.1%}"} if known else {}
+def _findings(model: Classifier) -> dict[str, object]:
+    facts: dict[str, object] = {} if model.n_specimens_ is None else {"specimens": model.n_specimens_}
+    is_chosen = model.any_angle is None and model.preset != "paper" and model.learner != "svm"
+    how = " (chosen on held-out images)" if is_chosen and model.n_specimens_ is not None else ""
+    facts["any angle"] = ("yes" if model.any_angle_ else "no") + how
+    if np.isfinite(model.cv_score_):
+        low, high = model.cv_interval_
+        interval = f" (95% interval: {low:.1%} to {high:.1%})" if np.isfinite(low) else ""
+        facts["cross-validated accuracy (mean per class)"] = f"{model.cv_score_:.1%}{interval}"
+    return facts
 
 
 def describe(model: Classifier) -> dict[str, object]:
-    return {"searches windows": "yes" if model.searches_windows_ else "no", **_estimate(model)}
+    return {"searches windows": "yes" if model.searches_windows_ else "no", **_findings(model)}
 
 
-def predict(model: Classifier, batch: Batch) -> None:
+class _Answer(NamedTuple):
+    label: str
+    """Empty if its probability is under the threshold."""
+    probabilities: NDArray[Any]
+    familiarity: float
+    box: NDArray[Any]
+
+
+def predict(
+    model: Classifier,
+    batch: Batch,
+    *,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="SCORE", help="Leave the label empty below this probability, from 0 to 1."),
+    ] = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add every class's probability.")
+    ] = False,
+) -> None:
+    least = 0 if threshold is None else number("--threshold", threshold, 0, 1)
     batch.draw(_draw)
     corners = ["x0", "y0", "x1", "y1"] if model.searches_windows_ else []
-    with batch.table(["label", "probability", *corners]) as write:
-        for picture, (label, probability, box) in batch.map(partial(_classify, model)):
-            where = [f"{corner:.1f}" for corner in box] if corners else []
-            write(picture, [label, f"{probability:.4f}", *where])
+    classes = [f"probability_{name}" for name in model.classes_.astype(str)] if probabilities else []
+    with batch.table(["label", "probability", *corners, "familiarity", *classes]) as write:
+        for picture, answer in batch.map(partial(_classify, model, least), reads_stills=True):
+            where = [f"{corner:.1f}" for corner in answer.box] if corners else []
+            shares = [f"{share:.4f}" for share in answer.probabilities] if classes else []
+            familiarity = "" if np.isnan(answer.familiarity) else f"{answer.familiarity:.3f}"
+            write(picture, [answer.label, f"{answer.probabilities.max():.4f}", *where, familiarity, *shares])
 
 
-def _classify(model: Classifier, pixels: Pixels) -> tuple[str, float, NDArray[Any]]:
-    (probabilities,), (box,) = model.classify([pixels])
-    return model.classes_.astype(str)[probabilities.argmax()], probabilities.max(), box
+def _classify(model: Classifier, threshold: float, image: ImageLike) -> _Answer:
+    (probabilities,), (familiarity,), (box,) = model.assess([image])
+    label = model.classes_.astype(str)[probabilities.argmax()] if probabilities.max() >= threshold else ""
+    return _Answer(label, probabilities, familiarity, box)
 
 
-def _draw(pixels: Pixels, answer: tuple[str, float, NDArray[Any]]) -> NDArray[np.uint8]:
+def _draw(pixels: Pixels, answer: _Answer) -> NDArray[np.uint8]:
     from fernery.io.drawing import draw_boxes
 
-    label, probability, box = answer
-    return draw_boxes(pixels, box, [f"{label} {probability:.0%}"])
+    return draw_boxes(pixels, answer.box, [f"{answer.label or '?'} {answer.probabilities.max():.0%}"])
 
 
 def evaluate(model: Classifier, job: Evaluation) -> None:
@@ -110,15 +154,28 @@ def splits(
     config: Config = None,
     learner: Learner = None,
     roi: Roi = None,
+    any_angle: AnyAngle = None,
+    size_cue: SizeCue = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Train and test a classifier on repeated random splits, and print its mean per-class rates."""
     from fernery.evaluation.splits import repeated_splits
 
-    model = configure(Classifier, config, preset=preset, learner=learner, roi=roi, n_jobs=jobs)
+    model = configure(
+        Classifier,
+        config,
+        preset=preset,
+        learner=learner,
+        roi=roi,
+        any_angle=any_angle,
+        size_cue=size_cue,
+        n_jobs=jobs,
+    )
     examples, seeds = _with_classes(read_labelled(data), data), range(first, first + repeats)
     with on_cluster(scheduler):
-        scores = repeated_splits(model, *examples, per_class=per_class, splits=seeds, max_test=max_test)
+        scores = repeated_splits(
+            model, *examples, groups=examples.groups, per_class=per_class, splits=seeds, max_test=max_test
+        )
     rates = {f"split {seed}": f"{rate:.1%}" for seed, rate in zip(seeds, scores.rates, strict=True)}
     print_facts({**rates, "mean per-class rate": scores})

@@ -7,14 +7,14 @@ flattered.
 """
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from fernery.classify.labelled_set import LabelledSet
+from fernery.classify.labelled_set import Labelling
 from fernery.parallel import one_library_thread
 from fernery.training.descriptions import Descriptions
-from fernery.training.folds import Rows, balanced_folds, balanced_sample
+from fernery.training.folds import Rows
 from fernery.training.quantising import Floats
 from fernery.training.ridge import centred, gram, regularised_inverse
 
@@ -24,28 +24,31 @@ _PRIOR_DEVIATION = 0.7
 _USUAL_SHARPNESS = 12
 
 
-def choose_weights(examples: LabelledSet, rows: Descriptions) -> Floats:
-    """A weight for each part of the examples' rows, for `gram`."""
-    priors, seed = examples.describer.archive["priors"], examples.seed
-    chosen, classes = balanced_sample(examples.labels, _MOST_ROWS, _MOST_CLASSES, seed)
+def choose_weights(
+    examples: Labelling, rows: Descriptions, priors: Floats, least_spreads: ArrayLike = 0
+) -> Floats:
+    """A weight for each part of the examples' rows, for `gram`. One that varies less is scaled up."""
+    chosen, few = examples.sample(_MOST_ROWS, _MOST_CLASSES)
     sample = rows if len(chosen) == len(rows.bytes) else rows.take(chosen)
     each, spreads = zip(
         *(centred(gram(sample, sample, part, examples.n_jobs)) for part in np.eye(len(priors))), strict=True
     )
+    floored = np.maximum(spreads, least_spreads)
     kernels = np.stack(each)
-    folds = balanced_folds(classes, _FOLDS, seed)
+    kernels *= (spreads / floored).astype(np.float32)[:, None, None]
+    folds, independent = few.folds(_FOLDS), few.n_specimens / len(chosen)
     start = np.log([*priors, _USUAL_SHARPNESS])
 
     def objective(logs: Floats) -> tuple[float, Floats]:
-        loss, slope = _loss(kernels, classes, folds, logs)
+        loss, slope = _loss(kernels, few.labels, folds, logs)
         steps = (logs - start) / _PRIOR_DEVIATION
-        return loss + float(steps @ steps) / 2, slope + steps / _PRIOR_DEVIATION
+        return independent * loss + float(steps @ steps) / 2, independent * slope + steps / _PRIOR_DEVIATION
 
     with one_library_thread():
         found = minimize(
             objective, start, jac=True, method="L-BFGS-B", options={"maxfun": _MOST_STEPS, "ftol": 2e-3}
         )
-    weights: Floats = softmax(found.x[:-1]) / spreads
+    weights: Floats = softmax(found.x[:-1]) / floored
     return weights
 
 

@@ -1,7 +1,6 @@
-"""Checks the Classifier's arguments and hands them to one of its two methods."""
+"""Checks a training set and hands it to one of the Classifier's two methods."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import Archive
 from fernery.classify import default_recipe
+from fernery.classify.held_out import Trained
+from fernery.classify.labelled_set import Labelling
 from fernery.classify.paper import recipe as paper
-from fernery.classify.score_learner import Learner
+from fernery.classify.settings import DefaultSettings, PaperSettings
 from fernery.classify.update import update_default
-from fernery.evaluation.classification import mean_class_rate
 from fernery.io.images import ImageLike, Pixels, learn_pixel_range, map_images, upright_boxes
-from fernery.parallel import thread_count
-from fernery.training import vocabularies
+from fernery.labels import number_groups
 
 Labels = NDArray[np.integer]
 
@@ -24,31 +23,21 @@ def train(
     images: Sequence[ImageLike],
     labels: Labels,
     boxes: ArrayLike | None,
-    preset: str,
-    given: dict[str, Any],
+    groups: Any,
+    settings: DefaultSettings | PaperSettings,
     n_jobs: int | None,
     seed: int,
 ) -> Archive:
     """Everything in a classifier's file but its kind and class names."""
-    settings = _settings(preset, given)
+    labelling = Labelling.of(labels, number_groups(groups, len(images)), n_jobs, seed)
     known = None if boxes is None else _checked_boxes(images, boxes, n_jobs)
     pixel_range = learn_pixel_range(images, n_jobs)
-    examples = images, labels, int(labels.max()) + 1, known if settings.roi else None, pixel_range
+    examples = images, labelling, known if settings.roi else None, pixel_range
     archive = Archive()
     pixel_range.write(archive, "range")
-    if isinstance(settings, paper.PyramidSettings):
-        method, (section, regions, held_out) = (
-            "pyramid",
-            paper.train(*examples, settings, thread_count(n_jobs), seed),
-        )
-    else:
-        method, (section, regions, held_out) = (
-            "stacked",
-            default_recipe.train(*examples, settings, n_jobs, seed),
-        )
-    if regions is not None:
-        archive["regions"] = regions.astype(np.float32)
-    return _completed(archive, method, section, labels, held_out)
+    if isinstance(settings, PaperSettings):
+        return _completed(archive, "pyramid", paper.train(*examples, settings))
+    return _completed(archive, "stacked", default_recipe.train(*examples, settings))
 
 
 def can_update(archive: Archive) -> bool:
@@ -60,57 +49,30 @@ def update(
     places: Labels,
     images: Sequence[ImageLike],
     labels: Labels,
-    given: dict[str, Any],
+    groups: Any,
+    settings: DefaultSettings | PaperSettings,
     n_jobs: int | None,
     seed: int,
 ) -> Archive:
     """A classifier's file with more images. `places` holds the new number of each old class."""
-    settings = _settings("default", given)
-    if isinstance(settings, paper.PyramidSettings):
+    if isinstance(settings, PaperSettings):
         raise ValueError("partial_fit cannot change a model's learner to an SVM")
-    section, all_labels, held_out = update_default(
-        old.section("stacked"), places, images, labels, settings.learner, n_jobs, seed
+    numbers = number_groups(groups, len(images))
+    trained = update_default(
+        old.section("stacked"), places, images, labels, numbers, settings.learner, n_jobs, seed
     )
     archive = Archive()
     archive["range"] = old["range"]
-    return _completed(archive, "stacked", section, all_labels, held_out)
+    return _completed(archive, "stacked", trained)
 
 
-def _completed(
-    archive: Archive, method: str, section: Archive, labels: Labels, held_out: NDArray[np.integer]
-) -> Archive:
+def _completed(archive: Archive, method: str, trained: Trained) -> Archive:
     archive.put_text("method", method)
-    archive.put_section(method, section)
-    # The only image of a class cannot be tested on a model that knows the class, and −1 marks others
-    # untested.
-    tested = (np.bincount(labels)[labels] > 1) & (held_out >= 0)
-    archive["cv_score"] = np.float64(
-        mean_class_rate(labels[tested], held_out[tested]) if tested.any() else np.nan
-    )
+    archive.put_section(method, trained.section)
+    if trained.regions is not None:
+        archive["regions"] = trained.regions.astype(np.float32)
+    trained.held_out.write(archive)
     return archive
-
-
-def _settings(preset: str, given: dict[str, Any]) -> paper.PyramidSettings | default_recipe.DefaultSettings:
-    given = dict(given)
-    updatable = given.pop("updatable")
-    if updatable not in (True, False):
-        raise ValueError(f"updatable must be True or False, not {updatable!r}")
-    published = paper.PyramidSettings(**given)  # checks every value, for both methods
-    is_published = preset == "paper" or published.learner == "svm"
-    if updatable and (is_published or published.roi or preset != "default"):
-        raise ValueError("updatable=True works with the default preset's ferns or forest, on whole images")
-    if is_published:
-        return published
-    for name in ("cues", "roi_neighbours"):
-        if name in given:
-            raise ValueError(
-                f'{name} belongs to the published method: use it with preset="paper" or learner="svm"'
-            )
-    sizes = {field.name: given[field.name] for field in fields(Learner) if field.name in given}
-    chosen = vocabularies.BEST if preset == "best" else vocabularies.DEFAULT
-    return default_recipe.DefaultSettings(
-        chosen, Learner(published.learner, **sizes), published.roi, published.augments, updatable
-    )
 
 
 def _checked_boxes(images: Sequence[ImageLike], boxes: ArrayLike, n_jobs: int | None) -> NDArray[np.float32]:

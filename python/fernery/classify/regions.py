@@ -22,7 +22,7 @@ from fernery.classify.labelled_set import LabelledSet
 from fernery.classify.ranker import fit_rankers
 from fernery.io.images import Pixels
 from fernery.training.descriptions import Descriptions
-from fernery.training.folds import Rows, balanced_folds
+from fernery.training.folds import Rows
 from fernery.training.quantising import Floats
 from fernery.training.ridge import RidgeClassifier
 
@@ -62,7 +62,6 @@ def learn_search(
     examples: LabelledSet,
     remainder: LabelledSet,
     whole: RidgeClassifier,
-    twins: Rows,
     boxes: Floats | None,
     augment: bool,
 ) -> LearnedSearch:
@@ -71,7 +70,7 @@ def learn_search(
     `boxes`, like the regions that it returns, has the examples' and then the remainder's.
     """
     learner, count = _Learner(examples, whole, augment), len(examples.labels)
-    folds = balanced_folds(examples.labels, _FOLDS, examples.seed, twins)
+    folds = examples.folds(_FOLDS)
     regions = (
         learner.find_regions(folds, _NO_ROWS) if boxes is None else _grown(boxes[:count] / learner.sizes)
     )
@@ -82,7 +81,9 @@ def learn_search(
     more_rows = _block_rows(
         remainder, full_ranker, None if boxes is None else boxes[count:], augment, in_pixels[count:]
     )
-    scorer, final = solve_in_blocks(learner.scorer(regions, np.arange(count)), twins, remainder, more_rows)
+    scorer, final, _ = solve_in_blocks(
+        examples, learner.scorer(regions, np.arange(count)), remainder, more_rows
+    )
 
     # Guessed regions were chosen to resemble the other images of their class, held-out ones included, which
     # flatters those. So for enough images to estimate accuracy on, the guessing is repeated without them.
@@ -202,7 +203,12 @@ class _Learner:
         rows = Descriptions.collect(pieces, len(images), self._whole.rows.parts)
         targets, n_jobs = examples.targets[images], examples.n_jobs
         if like is None:
-            return RidgeClassifier(rows, choose_weights(examples, rows), targets, n_jobs)
+            return RidgeClassifier(
+                rows,
+                choose_weights(examples, rows, self._describer.priors, self._describer.least_spreads),
+                targets,
+                n_jobs,
+            )
         return RidgeClassifier(rows, like.weights, targets, n_jobs, like.start, like.regulariser)
 
     def scores(self, archive: Archive, images: Rows) -> list[NDArray[np.float32]]:

@@ -70,7 +70,7 @@ def check_room(images: int, classes: int, parts: Sequence[int]) -> None:
 
 
 def _room(length: int) -> float:
-    """What is left of an image's allowance after its signs, levels, scales and label."""
+    """What is left of an image's allowance after its signs, levels, scales, label and group."""
     return BYTES_AN_IMAGE - length / 8 - length / _BLOCK - 500
 
 
@@ -144,6 +144,7 @@ class Sketches:
 class Memory:
     sketches: Sketches
     labels: NDArray[np.integer]
+    groups: NDArray[np.int64]
     weights: Floats
     """Of the parts, in the kernel."""
     coefficients: Floats
@@ -157,6 +158,8 @@ class Memory:
         for name, array in vars(self.sketches).items():
             archive[name] = array
         archive["labels"], archive["weights"] = self.labels.astype(np.int32), self.weights.astype(np.float64)
+        if (self.groups >= 0).any():
+            archive["groups"] = self.groups
         archive["coefficients"] = self.coefficients.astype(np.float32)
         archive["kernel"] = self.kernel[np.tri(len(self.labels), dtype=bool)].astype(np.float32)
         archive["sensitivity"] = np.float64(self.sensitivity)
@@ -190,6 +193,7 @@ class Memory:
         return cls(
             sketches,
             array("labels", np.int32, [(count,)], 0, classes - 1),
+            array("groups", np.int64, [(count,)], -1, 2**56) if "groups" in archive else np.full(count, -1),
             array("weights", np.float64, [(len(parts),)], 0, 1e15),
             array("coefficients", np.float32, [(count, classes)], -1e15, 1e15),
             kernel,

@@ -7,13 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery._core import Archive
-from fernery.classify.score_learner import Learner, fit_score_learner
+from fernery.classify.held_out import HeldOut, Trained
+from fernery.classify.labelled_set import Labelling
+from fernery.classify.score_learner import fit_score_learner
+from fernery.classify.settings import Learner
 from fernery.classify.sketches import Memory, Sketches, check_room, rotate_rows, rotated_back
+from fernery.classify.specimens import with_copies
 from fernery.io.images import ImageLike, Pixels, map_images
 from fernery.training.descriptions import Describer, Descriptions
-from fernery.training.folds import balanced_folds
 from fernery.training.quantising import Floats, linear_map, stored_weights
-from fernery.training.ridge import FOLDS, REGULARISER, Ridge, find_twins, gram, primal_weights
+from fernery.training.ridge import FOLDS, REGULARISER, Ridge, gram, primal_weights
 from fernery.training.vocabularies import sees_colour
 
 _LEAST_REGULARISER = 4 * REGULARISER
@@ -26,16 +29,18 @@ def update_default(
     places: NDArray[np.integer],
     images: Sequence[ImageLike],
     new_labels: NDArray[np.integer],
+    new_groups: NDArray[np.int64],
     learner: Learner,
     n_jobs: int | None,
     seed: int,
-) -> tuple[Archive, NDArray[np.integer], NDArray[np.intp]]:
-    """(the core's DefaultClassifier, all labels, held-out labels). `places` renumbers the old classes."""
+) -> Trained:
+    """The core's DefaultClassifier. `places` renumbers the old classes."""
     describer = Describer(old.section("describer"))
     parts = describer.native.parts
     memory = Memory.read(old.section("memory"), parts, len(places))
     known, labels = len(memory.labels), np.concatenate([places[memory.labels], new_labels])
-    check_room(len(labels), int(labels.max()) + 1, parts)
+    examples = Labelling.of(labels, np.concatenate([memory.groups, new_groups]), n_jobs, seed)
+    check_room(len(labels), examples.n_classes, parts)
     if not sees_colour(describer.archive):
         list(map_images(_refuse_colour, images, n_jobs=n_jobs))
     new = describer.whole_images(images, n_jobs)
@@ -51,7 +56,7 @@ def update_default(
 
     across = gram(rows, new, memory.weights, n_jobs)
     kernel = np.block([[memory.kernel, across[:known]], [across.T]])
-    ridge = _stable_ridge(kernel, np.eye(labels.max() + 1, dtype=np.float32)[labels])
+    ridge = _stable_ridge(kernel, examples.targets)
     coefficients, biases = ridge.solution()
     # The old weights came from the exact rows, so the sketches only have to supply the change.
     change = coefficients.copy()
@@ -63,14 +68,20 @@ def update_default(
     archive = old.copy()
     archive.put_section("whole", linear_map(weights, biases, parts))
     kept = Memory(
-        memory.sketches.joined(fresh), labels, memory.weights, coefficients, kernel, ridge.sensitivity
+        memory.sketches.joined(fresh),
+        labels,
+        examples.groups,
+        memory.weights,
+        coefficients,
+        kernel,
+        ridge.sensitivity,
     )
     archive.put_section("memory", kept.archive())
-    twins = find_twins(kernel, labels)
-    scores = ridge.held_out(balanced_folds(labels, FOLDS, seed, twins))
-    stack, held_out = fit_score_learner(scores, labels, twins, learner, n_jobs, seed)
+    examples = with_copies(examples, lambda some: kernel[np.ix_(some, some)])
+    scores = ridge.held_out(examples.folds(FOLDS))
+    stack, held_out = fit_score_learner(scores, examples, learner)
     archive.put_section("stack", stack)
-    return archive, labels, held_out
+    return Trained(archive, HeldOut(examples, held_out, scores))
 
 
 def _refuse_colour(pixels: Pixels) -> None:
@@ -86,7 +97,7 @@ def _stable_ridge(kernel: Floats, targets: Floats) -> Ridge:
     regulariser = _LEAST_REGULARISER
     while True:
         try:
-            ridge = Ridge(kernel, targets, regulariser)
+            ridge = Ridge(kernel, targets, regulariser, at_zero=0)
             if ridge.is_stable():
                 return ridge
         except ArithmeticError:

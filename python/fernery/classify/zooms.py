@@ -12,7 +12,6 @@ from fernery.classify.score_learner import standardiser
 from fernery.parallel import one_library_thread
 from fernery.training.calibration import held_out_loss
 from fernery.training.descriptions import Descriptions
-from fernery.training.folds import balanced_folds, balanced_sample
 from fernery.training.ridge import Ridge, RidgeClassifier, gram
 
 _MOST_IMAGES, _MOST_CLASSES, _FOLDS = 200, 16, 12
@@ -20,9 +19,12 @@ _TOLERATED_SHARE, _TOLERATED_LOSS = 0.1, 0.01
 
 
 def zooms_do_no_harm(examples: LabelledSet, whole: RidgeClassifier) -> bool:
-    chosen, labels = balanced_sample(examples.labels, _MOST_IMAGES, _MOST_CLASSES, examples.seed)
+    chosen, few = examples.sample(_MOST_IMAGES, _MOST_CLASSES)
+    labels = few.labels
     closer = np.array(zoom_windows()[1:])
-    pieces = examples.each(lambda i: examples.describer(examples.pixels(i), closer), "zooming", chosen)
+    pieces = examples.each(
+        lambda i: examples.describer(examples.describer.read(examples.images[i]), closer), "zooming", chosen
+    )
     zoomed = Descriptions.collect(pieces, len(chosen) * len(closer), whole.rows.parts)
     among = whole.kernel[np.ix_(chosen, chosen)]
     across = gram(zoomed, whole.rows.take(chosen), whole.weights, examples.n_jobs).reshape(
@@ -30,10 +32,10 @@ def zooms_do_no_harm(examples: LabelledSet, whole: RidgeClassifier) -> bool:
     )
     views = np.concatenate([among[:, None], across], axis=1)
 
-    ridge = Ridge(among, np.eye(labels.max() + 1)[labels])
-    scores = np.empty((*views.shape[:2], labels.max() + 1))
+    ridge = Ridge(among, few.targets, at_zero=0)
+    scores = np.empty((*views.shape[:2], few.n_classes))
     with one_library_thread():
-        for fold in balanced_folds(labels, _FOLDS, examples.seed):
+        for fold in few.folds(_FOLDS):
             coefficients, biases = ridge.solution(without=fold)
             scores[fold] = views[fold] @ coefficients + biases
     means, gains = standardiser(scores[:, 0], labels)

@@ -4,7 +4,7 @@ import errno
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, Self, TextIO
@@ -139,13 +139,15 @@ class Batch:
         summarise: Callable[[Any], Any] | None = None,
         *,
         with_path: bool = False,
+        reads_stills: bool = False,
     ) -> Iterator[tuple[Picture, Any]]:
         """Yields (picture, work(pixels)) in order and in parallel, and writes the products.
 
         `summarise` cuts a large answer down to what the table needs, once the products are rendered from it.
-        With `with_path`, work is also given the path of the picture's source.
+        With `with_path`, work is also given the path of the picture's source. Work that `reads_stills`
+        is given a still's path in place of its pixels, to decode as it sees fit.
         """
-        job = _Job(work, summarise, self._products, Path.cwd(), with_path)
+        job = _Job(work, summarise, self._products, Path.cwd(), with_path, reads_stills)
         items = (
             (place, picture, pixels, self._plan[1].get(source.name, []) if pixels is None else [])
             for place, source in enumerate(self.listing.sources)
@@ -204,6 +206,7 @@ class _Job:
     products: Sequence[Product]
     folder: Path
     with_path: bool
+    reads_stills: bool
 
     def __call__(self, item: _Item) -> _Outcome:
         place, picture, pixels, files = item
@@ -220,9 +223,10 @@ class _Job:
 
     def _answer(self, picture: Picture, given: Pixels | None, files: _Files) -> tuple[Any, list[Any]]:
         path = anchored(picture.source.name, self.folder)
-        pixels = read_image(path) if given is None else given
-        answer = self.work(pixels, path) if self.with_path else self.work(pixels)
-        rendered = [product.render(pixels, answer) for product in self.products]
+        pixels = cache(lambda: read_image(path) if given is None else given)
+        image = path if self.reads_stills and given is None else pixels()
+        answer = self.work(image, path) if self.with_path else self.work(image)
+        rendered = [product.render(pixels(), answer) for product in self.products]
         if given is None:
             still = Picture(Source(str(path)))
             files = [[replace(file, path=anchored(file.path, self.folder)) for file in own] for own in files]

@@ -61,6 +61,20 @@ def mean_class_rate(truth: ArrayLike, predicted: ArrayLike) -> float:
     return classification_scores(truth, predicted).mean_class_rate
 
 
+def rate_interval(
+    rate: float, labels: NDArray[np.integer], specimens: NDArray[np.integer]
+) -> tuple[float, float]:
+    """Wilson's 95% interval for a mean per-class rate, where one specimen's images count as one trial.
+
+    The specimens weigh unequally in the rate, so their number is Kish's effective one.
+    """
+    weights = np.bincount(specimens, 1 / np.bincount(labels)[labels])
+    pull = 1.96**2 * (weights @ weights) / weights.sum() ** 2
+    half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+    low, high = ((rate + pull / 2 + np.array([-half, half])) / (1 + pull)).clip([0, rate], [rate, 1])
+    return float(low), float(high)
+
+
 def calibration_error(probabilities: ArrayLike, right: ArrayLike, bins: int = 15) -> float:
     """The expected calibration error of the top class: 0 if answers given with 80% are right 80% of the time.
 

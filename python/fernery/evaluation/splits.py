@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fernery.evaluation.classification import mean_class_rate
 from fernery.io.images import ImageLike, Images, anchored, image_list
-from fernery.labels import encode_labels
+from fernery.labels import encode_labels, number_groups, specimens_of
 from fernery.parallel import ordered_map
 
 __all__ = ["SplitScores", "repeated_splits", "split_per_class"]
@@ -41,22 +41,33 @@ class SplitScores:
 
 
 def split_per_class(
-    labels: ArrayLike, per_class: int, seed: int = 0, max_test: int | None = 50
+    labels: ArrayLike, per_class: int, seed: int = 0, max_test: int | None = 50, *, groups: Any = None
 ) -> tuple[Indices, Indices]:
-    """(training, test) indices: `per_class` images of each class, and at most `max_test` of its others."""
+    """(training, test) indices: `per_class` images of each class, and at most `max_test` of its others.
+
+    No test image shares one of `groups` with a training image.
+    """
     if per_class < 1 or (max_test is not None and max_test < 1):
         raise ValueError(f"per_class and max_test must be at least 1, not {per_class} and {max_test}")
     classes, indices = encode_labels(labels)
-    generator, train, test = np.random.default_rng(seed), [], []
-    for index, name in enumerate(classes.tolist()):
+    specimens = specimens_of(number_groups(groups, len(indices)))
+    generator, turns = np.random.default_rng(seed), np.full(len(indices), len(indices))
+    shuffled: list[Indices] = []
+    # A specimen's turn is that of its first image to be drawn, and is the same in every class that it has.
+    for index in range(len(classes)):
         members = generator.permutation(np.flatnonzero(indices == index))
-        if len(members) <= per_class:
+        new = members[turns[specimens[members]] == len(indices)]
+        np.minimum.at(turns, specimens[new], np.count_nonzero(indices < index) + np.arange(len(new)))
+        shuffled.append(members[np.argsort(turns[specimens[members]], kind="stable")])
+    train, test = np.concatenate([members[:per_class] for members in shuffled]), []
+    for name, members in zip(classes.tolist(), shuffled, strict=True):
+        test.append(members[~np.isin(specimens[members], specimens[train])][:max_test])
+        if len(test[-1]) == 0:
             raise ValueError(
                 f"the class {name!r} has {len(members)} images: training on {per_class} leaves no test"
+                + (" of another specimen" if len(members) > per_class else "")
             )
-        train.append(members[:per_class])
-        test.append(members[per_class:][:max_test])
-    return np.concatenate(train), np.sort(np.concatenate(test))
+    return train, np.sort(np.concatenate(test))
 
 
 def repeated_splits(
@@ -68,10 +79,12 @@ def repeated_splits(
     per_class: int = 30,
     splits: int | Iterable[int] = 10,
     max_test: int | None = 50,
+    groups: Any = None,
 ) -> SplitScores:
     """Fits a copy of the estimator on each split, and scores it on that split's test images.
 
     `splits` is a count, for the seeds from 0 up, or the seeds themselves. `boxes` are used only in training.
+    A specimen that `groups` names lies on one side of each split.
     Splits run one after another on all threads, or side by side on the workers of a joblib back end.
     """
     listed = image_list(images)
@@ -79,10 +92,10 @@ def repeated_splits(
     seeds = tuple(range(splits) if isinstance(splits, int | np.integer) else splits)
     if not seeds:
         raise ValueError("splits must be at least 1")
-    parts = [split_per_class(labels, per_class, seed, max_test) for seed in seeds]
-    score = partial(
-        _score_split, estimator, Path.cwd(), listed, indices, None if boxes is None else np.asarray(boxes)
-    )
+    parts = [split_per_class(labels, per_class, seed, max_test, groups=groups) for seed in seeds]
+    given = {"boxes": boxes, "groups": None if groups is None else np.asarray(groups, object)}
+    columns = {name: np.asarray(values) for name, values in given.items() if values is not None}
+    score = partial(_score_split, estimator, Path.cwd(), listed, indices, columns)
     return SplitScores(seeds, tuple(ordered_map(score, parts, 1, "splits")))
 
 
@@ -91,13 +104,13 @@ def _score_split(
     folder: Path,
     images: Sequence[ImageLike],
     labels: NDArray[np.int32],
-    boxes: NDArray[Any] | None,
+    columns: dict[str, NDArray[Any]],
     split: tuple[Indices, Indices],
 ) -> float:
     from sklearn.base import clone
 
     train, test = split
     images = [anchored(image, folder) for image in images]
-    known = {} if boxes is None else {"boxes": boxes[train]}
+    known = {name: values[train] for name, values in columns.items()}
     model = clone(estimator).fit([images[i] for i in train], labels[train], **known)
     return mean_class_rate(labels[test], model.predict([images[i] for i in test]))

@@ -9,9 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import Archive, PixelRange
 from fernery._core.describe import ImageDescriber
-from fernery.io.images import ImageLike, Pixels, map_images
+from fernery.io.images import ImageLike, Pixels, map_images, read_image, read_reduced
 
 WHOLE_IMAGE = np.array([[0, 0, 1, 1]], np.float32)
+LEAST_DECODED = 140_000
+"""A JPEG may be decoded at so few pixels: twice those described, so that shrinking still smooths it."""
+_LEAST_SIZE_SPREAD = 0.25
 
 
 class Descriptions(NamedTuple):
@@ -52,6 +55,24 @@ class Describer:
     def pixel_range(self) -> PixelRange:
         return PixelRange.read(self.archive, "range")
 
+    @cached_property
+    def priors(self) -> NDArray[np.float32]:
+        """Each part's share of the kernel, before a training set has had its say."""
+        return self.archive["priors"]
+
+    @property
+    def least_spreads(self) -> NDArray[np.float64]:
+        """Of each part. Sizes that hardly differ are alike, and that difference must not be magnified."""
+        return np.append(np.zeros(len(self.priors) - 1), _LEAST_SIZE_SPREAD * ("size_waves" in self.archive))
+
+    @property
+    def _least_pixels(self) -> int | None:
+        return None if "size_waves" in self.archive else LEAST_DECODED
+
+    def read(self, image: ImageLike) -> Pixels:
+        """With as few pixels as describe it as well."""
+        return read_image(image) if self._least_pixels is None else read_reduced(image, self._least_pixels)[0]
+
     def __call__(self, pixels: Pixels, windows: ArrayLike = WHOLE_IMAGE) -> Descriptions:
         """A row for each window: (x0, y0, x1, y1) in shares of the image's sides, and optionally an angle."""
         return Descriptions(*self.native.describe(pixels, self.pixel_range, windows))
@@ -60,7 +81,12 @@ class Describer:
         self, images: Sequence[ImageLike], n_jobs: int | None, only: NDArray[np.intp] | None = None
     ) -> Iterator[Descriptions]:
         """A row for each whole image, or for each whose index is in `only`."""
-        return map_images(self, images, n_jobs=n_jobs, stage="describing", only=only)
+        return map_images(
+            self._whole, images, n_jobs=n_jobs, stage="describing", only=only, least_pixels=self._least_pixels
+        )
+
+    def _whole(self, pixels: Pixels, *_size: object) -> Descriptions:
+        return self(pixels)
 
     def whole_images(
         self, images: Sequence[ImageLike], n_jobs: int | None, only: NDArray[np.intp] | None = None

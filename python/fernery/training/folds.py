@@ -7,18 +7,19 @@ Rows = NDArray[np.intp]
 
 
 def balanced_folds(
-    labels: NDArray[np.integer], most: int, seed: int = 0, twins: Rows | None = None
+    labels: NDArray[np.integer], most: int, seed: int = 0, specimens: NDArray[np.integer] | None = None
 ) -> list[Rows]:
-    """Up to `most` folds, to which each class's rows are dealt in turn. A row goes where its twin does.
+    """Up to `most` folds, to which each class's rows are dealt in turn. A specimen's rows go together.
 
     Leaving out a single row makes its class the rarest, so its own score falls; a learner on top would read
     the label from that fall. Leaving out a row of every class at once does not.
     """
-    firsts, copies = np.unique(np.arange(len(labels)) if twins is None else twins, return_inverse=True)
+    numbers = np.arange(len(labels)) if specimens is None else specimens
+    _, firsts, owners = np.unique(numbers, return_index=True, return_inverse=True)
     dealt = labels[firsts]
     order = np.lexsort((np.random.default_rng(seed).random(len(dealt)), dealt))
     turns = (np.argsort(order) - np.searchsorted(dealt[order], dealt)) % most
-    return [np.flatnonzero(turns[copies] == turn) for turn in range(turns.max() + 1)]
+    return [np.flatnonzero(turns[owners] == turn) for turn in range(turns.max() + 1)]
 
 
 def balanced_sample(

@@ -9,7 +9,7 @@ from copy import copy
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import cho_factor, cho_solve, lapack
 
 from fernery._core import Archive, describe
@@ -24,27 +24,10 @@ LEAST_SPREAD = 0.01
 """As a share of the mean row's squared norm. Below it, scaling a kernel up would only magnify noise."""
 FOLDS = 32
 """For held-out scores in closed form."""
-TWIN_COSINE = 0.95
+_CHECKED = 8
+"""Rows on which the weights' scores are set right."""
 _SCORED = 96
 """Rows that share one trip of the weights from memory."""
-
-
-def find_twins(kernel: Floats, labels: NDArray[np.integer]) -> Rows:
-    """For each row, the first of its class that is nearly the same: a copy would vouch for a held-out image.
-
-    A class of which half or more is one image over again is taken to be simply that uniform.
-    """
-    twins, means = np.arange(len(labels)), kernel.mean(axis=1, dtype=np.float64)
-    for label in np.unique(labels):
-        rows = np.flatnonzero(labels == label)
-        block = kernel[np.ix_(rows, rows)] - means[rows] - means[rows, None] + means.mean()
-        norms = np.sqrt(block.diagonal().clip(0))
-        firsts = ((block >= TWIN_COSINE * np.outer(norms, norms)) | np.eye(len(rows), dtype=bool)).argmax(
-            axis=1
-        )
-        if np.bincount(firsts).max() < len(rows) / 2:
-            twins[rows] = rows[firsts]
-    return twins
 
 
 def gram(a: Descriptions, b: Descriptions, weights: Floats, n_jobs: int | None) -> NDArray[np.float32]:
@@ -92,15 +75,28 @@ def regularised_inverse(kernel: NDArray[np.float32], regulariser: float = REGULA
 
 
 class Ridge:
-    """A fit of targets (rows × outputs) to a Gram matrix."""
+    """A fit of targets (rows × outputs) to a Gram matrix.
 
-    def __init__(self, kernel: Floats, targets: Floats, regulariser: float = REGULARISER) -> None:
+    The bias is free, unless `at_zero` gives the scores of a description of zeros, which is then fitted as one
+    more row. With zero there, a row that is unlike all of these scores near zero for every output.
+    """
+
+    def __init__(
+        self,
+        kernel: Floats,
+        targets: Floats,
+        regulariser: float = REGULARISER,
+        at_zero: ArrayLike | None = None,
+    ) -> None:
         self.targets, self.regulariser = targets.astype(np.float32), regulariser
+        if at_zero is not None:
+            kernel = np.pad(kernel, (0, 1))
+            targets = np.vstack([targets, np.broadcast_to(at_zero, targets.shape[1])])
         self._means = kernel.mean(axis=1, dtype=np.float64)
         scaled, self._spread = centred(kernel)
         with one_library_thread():
             self._inverse = regularised_inverse(scaled, regulariser)
-            self._dual = self._inverse @ self.targets
+            self._dual = self._inverse @ targets.astype(np.float32)
 
     @property
     def sensitivity(self) -> float:
@@ -132,7 +128,7 @@ class Ridge:
             )
             coefficients = (dual - dual.mean(axis=0, dtype=np.float64)) / self._spread
             biases = _bias_constant(len(dual)) * dual.sum(axis=0, dtype=np.float64)
-            return coefficients, biases - self._means @ coefficients
+            return coefficients[: len(self.targets)], biases - self._means @ coefficients
 
 
 class Linear(NamedTuple):
@@ -149,7 +145,7 @@ class Linear(NamedTuple):
 
 
 class RidgeClassifier(Ridge):
-    """A Ridge that keeps its rows, and so can give the weights that score new ones.
+    """A Ridge that keeps its rows, and so can give the weights that score new ones. Zeros score zero.
 
     With a `start`, it fits the errors that the start makes, and its scores and weights include the start's.
     """
@@ -169,7 +165,7 @@ class RidgeClassifier(Ridge):
 
     def _fit(self, targets: NDArray[np.float32], start: Linear | None, regulariser: float) -> None:
         errors = targets if start is None else targets - start.scores(self.rows, self._n_jobs)
-        super().__init__(self.kernel, errors, regulariser)
+        super().__init__(self.kernel, errors, regulariser, 0 if start is None else -start.biases)
         self.targets, self.start = targets, start
 
     def refitted(self, start: Linear | None, regulariser: float) -> Self:
@@ -180,10 +176,23 @@ class RidgeClassifier(Ridge):
     def linear(self, without: Rows | None = None) -> Linear:
         coefficients, biases = self.solution(without)
         weights = primal_weights(self.rows, self.weights, coefficients, self._n_jobs)
+        self._mend_rounding(weights, coefficients)
         if self.start is not None:
             weights += self.start.weights
             biases += self.start.biases
         return Linear(weights, biases)
+
+    def _mend_rounding(self, weights: NDArray[np.float32], coefficients: Floats) -> None:
+        """The coefficients were rounded. Where the rows are much alike, that errs along what they share."""
+        some = slice(None, None, -(-len(coefficients) // _CHECKED))
+        values, scales, parts = self.rows.take(some)
+        typical = ((values - np.float32(describe.SMALL_ZERO)) * scales.repeat(parts, axis=1)).mean(axis=0)
+        shared = typical * self.weights.astype(np.float32).repeat(parts)
+        with one_library_thread():
+            errors = self.kernel[some].mean(axis=0, dtype=np.float64) @ coefficients - weights @ typical
+            steps = errors / max(float(shared @ typical), 1e-12)
+        for row, step in zip(weights, steps.tolist(), strict=True):
+            row += step * shared
 
     def linear_map(self, without: Rows | None = None) -> Archive:
         return linear_map(*self.linear(without), self.rows.parts)

@@ -13,6 +13,7 @@ from fernery.errors import naming
 from fernery.features.fisher import learn_encoder
 from fernery.io.images import ImageLike, Pixels, image_name, map_images, read_image
 from fernery.parallel import ordered_map
+from fernery.training.descriptions import LEAST_DECODED
 
 WORKING_PIXELS = 70_000
 """Images are brought to this area before they are described."""
@@ -73,9 +74,55 @@ BEST = (
     TONE,
 )
 
+# A description for any angle has no layout but its descriptors' own, so it needs larger ones.
+_TURNED_SHAPE = Cue(
+    (Pool(3, 0.25, 1), Pool(1, 0.2, 0.35), Pool(1, 0, 0.1)),
+    ((4, 4), (6, 6), (4, 8), (6, 12), (9, 18)),
+    80,
+    48,
+    blur=0.09,
+    gain=900,
+)
+_TURNED_COLOUR = replace(COLOUR, pools=(Pool(3, 0.22, 0.15), Pool(1, 0.3, 0.15)), grids=((3, 3), (6, 6)))
+_TURNED_OUTLINE = replace(
+    _TURNED_SHAPE, pools=(Pool(3, 0.25, 0.5),), grids=((4, 8), (6, 12), (4, 16)), words=48, scale=0.5
+)
+DEFAULT_ANY_ANGLE = (_TURNED_SHAPE, _TURNED_COLOUR, TONE, _TURNED_OUTLINE)
+
+_TURNED_CHROMA = replace(_CHROMA, pools=(Pool(3, 0.25, 0.15),), grids=((4, 4), (3, 6)))
+BEST_ANY_ANGLE = (
+    replace(_TURNED_SHAPE, grids=((4, 4), (3, 6), (4, 8), (6, 12)), words=96),
+    replace(_TURNED_COLOUR, grids=((2, 2), (4, 4), (8, 8)), words=64),
+    Cue(
+        (Pool(4, 0.25, 0.7), Pool(1, 0.2, 0.2)),
+        ((2, 4), (3, 6), (4, 8), (6, 12)),
+        64,
+        scale=0.5,
+        opposite=0,
+        floor=8,
+        gain=400,
+    ),
+    Cue((Pool(2, 0.3, 0.25),), ((4, 2),), 48),
+    replace(_TURNED_OUTLINE, grids=((2, 8), (3, 12), (4, 16), (6, 24)), words=64),
+    replace(_TURNED_CHROMA, band=1),
+    replace(_TURNED_CHROMA, band=2),
+    TONE,
+)
+
+_SIZE_WAVES, _SIZE_WEIGHT = 128, 0.1
+_SIZE_WIDTHS = 0.05, 0.8
+"""The differences in the logarithm of a side that the finest and the coarsest waves tell apart."""
+
 
 def learn_describer(
-    images: Sequence[ImageLike], pixel_range: PixelRange, cues: Sequence[Cue], n_jobs: int | None, seed: int
+    images: Sequence[ImageLike],
+    pixel_range: PixelRange,
+    cues: Sequence[Cue],
+    n_jobs: int | None,
+    seed: int,
+    *,
+    any_angle: bool = False,
+    size_cue: bool = False,
 ) -> Archive:
     """The core's ImageDescriber for images like these. Its array "priors" holds each part's `Pool.weight`."""
     with naming(image_name(images[0], 0)):
@@ -84,11 +131,27 @@ def learn_describer(
     cues = _over_all_bands(cues, channels)
     archive = _local_describer(cues, channels)
     pixel_range.write(archive, "range")
+    if any_angle:
+        archive["any_angle"] = np.uint8(1)
+    if size_cue:
+        waves = np.random.default_rng(0).normal(size=(_SIZE_WAVES, 2))
+        archive["size_waves"] = (waves / np.geomspace(*_SIZE_WIDTHS, _SIZE_WAVES)[:, None]).astype(np.float32)
+        archive["priors"] = np.append(archive["priors"], np.float32(_SIZE_WEIGHT))
 
     chosen = np.sort(np.random.default_rng(seed).permutation(len(images))[:_SAMPLED_IMAGES])
     counts = [-(-max(cue.words, 16) * _SAMPLES_A_WORD // len(chosen)) for cue in cues]
     work = partial(_sample, archive.copy(), counts, seed)
-    samples = list(map_images(work, images, range(len(images)), only=chosen, n_jobs=n_jobs, stage="sampling"))
+    samples = list(
+        map_images(
+            work,
+            images,
+            range(len(images)),
+            only=chosen,
+            n_jobs=n_jobs,
+            stage="sampling",
+            least_pixels=LEAST_DECODED,
+        )
+    )
 
     def learn(number: int) -> Archive:
         sample = np.concatenate([each[number] for each in samples])
@@ -133,7 +196,7 @@ def _local_describer(cues: Sequence[Cue], channels: int) -> Archive:
 
 
 def _sample(
-    archive: Archive, counts: Sequence[int], seed: int, pixels: Pixels, index: int
+    archive: Archive, counts: Sequence[int], seed: int, pixels: Pixels, _size: object, index: int
 ) -> list[NDArray[np.uint8]]:
     rng = np.random.default_rng([seed, index])
     found = LocalDescriber(archive).describe(pixels, PixelRange.read(archive, "range"))

@@ -29,7 +29,7 @@ class ClassifierSubject(Subject):
         return plants(KINDS, 1)
 
     def answers(self, model, inputs):
-        return list(zip(*model.classify(inputs), strict=True))
+        return list(zip(*model.assess(inputs), strict=True))
 
     def labels(self, model, inputs):
         return [[label] for label in model.predict(inputs)]
@@ -41,4 +41,5 @@ class ClassifierSubject(Subject):
 SUBJECTS = [
     ClassifierSubject("classifier", updatable=True),
     ClassifierSubject("classifier_roi", roi=True, learner="forest"),
+    ClassifierSubject("classifier_any_angle", any_angle=True, size_cue=True),
 ]

@@ -36,7 +36,8 @@ struct CellGrid {
   ptrdiff_t stride = 0;       ///< floats from one row of cells to the next
   Buffer<float> values;       ///< uninitialised at first
 
-  CellGrid(DenseGrid grid, int width, int height);
+  /// With `to_borders` it has every cell whose centre lies in the image, even if no descriptor fits.
+  CellGrid(DenseGrid grid, int width, int height, bool to_borders = false);
   size_t descriptors() const { return static_cast<size_t>(across) * down; }
   float* row(int y) { return values.data() + y * stride; }
   const float* row(int y) const { return values.data() + y * stride; }

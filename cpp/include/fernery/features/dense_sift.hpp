@@ -14,8 +14,9 @@
 
 namespace fernery {
 
-/// The mean gradient magnitude in each orientation under each cell's window.
-CellGrid orientation_cells(const Plane<float>& plane, DenseGrid grid);
+/// The mean gradient magnitude in each orientation under each cell's window. `steerable` cells reach the
+/// borders, and share a gradient among all orientations by its first three harmonics, so some are negative.
+CellGrid orientation_cells(const Plane<float>& plane, DenseGrid grid, bool steerable = false);
 
 /// Writes grid.count(width) × grid.count(height) descriptors of kLocalLength floats, row by row and `stride`
 /// floats apart. The plane is first smoothed by a sixth of the bin size. A flat patch gives zeros.

@@ -3,6 +3,7 @@
 // A descriptor is projected and given to its nearest word. With z its difference from the word's mean, in the
 // word's deviations, it adds (z, 0.85 (z² - 1)) to that word's block in each cell of a grid over the window.
 // It is shared bilinearly among the four nearest cells, and may count less away from the window's centre.
+// If it has a frame of its own, the grid is laid along that frame's axes, and so turns with the image.
 //
 // Each value v of a block then becomes sign(v) |v|^¾, and the block is divided by its norm to the power ¾, so
 // that a texture that fills a cell does not drown the rest. The result is laid out as [word][cell][2 ×
@@ -32,7 +33,8 @@ struct WordLists {
   std::vector<uint32_t> starts;  ///< of each word's run, and the end of the last
   Buffer<uint8_t> points;
   Buffer<float> x, y;
-  float aspect = 1;  ///< the image's width over its height
+  float aspect = 1;                                    ///< the image's width over its height
+  Buffer<float> cosines = {}, sines = {}, hands = {};  ///< of their frames, if they have any
 };
 
 class FisherEncoder {

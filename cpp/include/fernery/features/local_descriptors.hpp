@@ -7,6 +7,9 @@
 // - gradients: RootSIFT (Arandjelović and Zisserman, 2012) of one band, but normalised by
 //   sqrt(norm² + floor), so that faint texture stays faint, and saturating where SIFT is cut off;
 // - moments: the mean and the root of the deviation of up to four bands (after Clinchant et al., 2007).
+//
+// A describer for any angle reads each descriptor in a frame of its own, which turns and mirrors with the
+// image. It also sizes an image by its long side, which changes less than its area does as an object turns.
 #pragma once
 
 #include "fernery/core/pixel_range.hpp"
@@ -14,10 +17,16 @@
 
 namespace fernery {
 
+/// The axes that a descriptor is read along: (cosine, sine), and hand × (-sine, cosine).
+struct Frame {
+  float cosine, sine, hand;
+};
+
 struct LocalDescriptors {
   int length = kLocalLength;
-  Buffer<uint8_t> bytes;  ///< `length` values from 0 to 127 for each
-  Buffer<float> x, y;     ///< centres, as shares of the image's width and height
+  Buffer<uint8_t> bytes;      ///< `length` values from 0 to 127 for each
+  Buffer<float> x, y;         ///< centres, as shares of the image's width and height
+  Buffer<Frame> frames = {};  ///< none if they are upright
 
   size_t size() const { return x.size(); }
 };
@@ -30,6 +39,7 @@ class LocalDescriber {
   explicit LocalDescriber(const Archive& archive);
 
   size_t cues() const { return cues_.size(); }
+  bool any_angle() const { return any_angle_; }
   /// Throws InvalidInput if the image's channels are not those that the describer was made for.
   Planes bands(const ImageView& image, Scaling scaling) const;
   LocalDescriptors describe(const Planes& bands, size_t cue) const;
@@ -49,6 +59,7 @@ class LocalDescriber {
   int band_count() const;
 
   int pixels_, channels_;
+  bool any_angle_;
   std::vector<Cue> cues_;
 };
 

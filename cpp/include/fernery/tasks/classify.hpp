@@ -17,10 +17,15 @@ class Classifier {
   const std::vector<std::string>& classes() const;
   /// Whether a Classification's box is the best of many windows, and not just the whole image.
   bool searches_windows() const;
+  /// Whether an image's width and height are a cue, so that it must not be resized.
+  bool sees_size() const;
 
   /// Runs on the calling thread.
   Classification classify(const ImageView& image) const;
   std::vector<Classification> classify(Span<const ImageView> images, const Execution& execution = {}) const;
+  /// The same, with the image's familiarity.
+  Assessment assess(const ImageView& image) const;
+  std::vector<Assessment> assess(Span<const ImageView> images, const Execution& execution = {}) const;
 
  private:
   struct Parts;

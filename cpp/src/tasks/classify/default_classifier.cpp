@@ -1,5 +1,6 @@
 #include "tasks/classify/default_classifier.hpp"
 
+#include "fernery/learn/softmax.hpp"
 #include "tasks/classify/zooms.hpp"
 
 namespace fernery {
@@ -18,7 +19,7 @@ DefaultClassifier::DefaultClassifier(const Archive& section)
                  "its stages have different classes");
 }
 
-Classification DefaultClassifier::classify(const ImageView& image, Scaling scaling) const {
+Opinion DefaultClassifier::classify(const ImageView& image, Scaling scaling) const {
   const ImageWords words = describer_.words(image, scaling);
   std::vector<float> scores =
       whole_.apply(describer_.pool(words, zooms_ ? zoom_windows() : zoom_windows().subspan(0, 1)).view());
@@ -28,11 +29,12 @@ Classification DefaultClassifier::classify(const ImageView& image, Scaling scali
     for (size_t c = 0; c < scores.size(); ++c) scores[c] += region_share_ * (found.scores[c] - scores[c]);
     box = found.box.scaled(box.width(), box.height());
   }
+  std::vector<float> supports(scores.begin(), scores.begin() + class_count());
   score_learner_.standardise(scores);
-  std::vector<float> probabilities = score_learner_.probabilities(zooms_ ? blend_zooms(scores) : scores);
+  std::vector<float> probabilities = softmax(score_learner_.logits(zooms_ ? blend_zooms(scores) : scores));
   const auto label =
       static_cast<int>(std::max_element(probabilities.begin(), probabilities.end()) - probabilities.begin());
-  return {label, std::move(probabilities), box};
+  return {{label, std::move(probabilities), box}, std::move(supports)};
 }
 
 }  // namespace fernery

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "fernery/tasks/classification.hpp"
+#include "tasks/classify/familiarity.hpp"
 #include "tasks/classify/regions.hpp"
 #include "tasks/classify/score_learner.hpp"
 
@@ -15,7 +15,9 @@ class DefaultClassifier {
   explicit DefaultClassifier(const Archive& section);
 
   int class_count() const { return score_learner_.classes(); }
-  Classification classify(const ImageView& image, Scaling scaling) const;
+  bool sees_size() const { return describer_.sees_size(); }
+  /// The supports are the ridge scores, without the closer views.
+  Opinion classify(const ImageView& image, Scaling scaling) const;
 
  private:
   ImageDescriber describer_;

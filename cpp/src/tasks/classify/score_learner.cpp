@@ -40,14 +40,14 @@ void ScoreLearner::standardise(Span<float> scores) const {
     scores[i] = (scores[i] - means_[i % means_.size()]) * gains_[i % means_.size()];
 }
 
-std::vector<float> ScoreLearner::probabilities(const std::vector<float>& scores) const {
+std::vector<float> ScoreLearner::logits(const std::vector<float>& scores) const {
   const std::vector<float> shares = softmax(scores, sharpness_);
   const TableView row = TableView::by_rows(shares.data(), 1, shares.size());
   std::vector<float> logits =
       std::visit([&](const auto& learner) { return learner.predict(row, {1}); }, learner_);
   for (size_t c = 0; c < logits.size(); ++c)
     logits[c] = posterior_weight_ * std::log(logits[c] + floor_) + score_weight_ * scores[c];
-  return softmax(logits);
+  return logits;
 }
 
 }  // namespace fernery

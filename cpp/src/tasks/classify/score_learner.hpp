@@ -17,8 +17,8 @@ class ScoreLearner {
   int classes() const;
   /// In place, for one or more rows of scores.
   void standardise(Span<float> scores) const;
-  /// From one row of standardised scores.
-  std::vector<float> probabilities(const std::vector<float>& scores) const;
+  /// From one row of standardised scores. Their softmax is the probabilities.
+  std::vector<float> logits(const std::vector<float>& scores) const;
 
  private:
   std::variant<TableFerns, TableForest> learner_;

@@ -30,9 +30,15 @@ PaperClassifier::PaperClassifier(const Archive& section)
     : describer_(section), range_(read_range(section)), sharpness_(section.scalar("sharpness", 1e-3F, 1e3F)) {
   const std::string learner = section.text("learner");
   if (learner == "svm") svm_.emplace(section.section("svm"), describer_.weights());
+  if (learner == "learned") {
+    const std::vector<int32_t>& parts = describer_.parts();
+    require_intact(std::all_of(parts.begin(), parts.end(), [](int32_t length) { return length % 4 == 0; }),
+                   "its words do not come in fours");
+    learned_.emplace(section, parts);
+  }
   if (learner == "forest") forest_.emplace(section.section("forest"));
   if (learner == "ferns" || (svm_ && searches())) ferns_.emplace(section.section("ferns"));
-  require_intact(svm_ || forest_ || ferns_, "its learner is unknown");
+  require_intact(svm_ || forest_ || ferns_ || learned_, "its learner is unknown");
   const auto fits = [&](const auto& model) {
     return !model || (model->columns() == describer_.length() && model->classes() == class_count());
   };
@@ -40,6 +46,7 @@ PaperClassifier::PaperClassifier(const Archive& section)
 }
 
 int PaperClassifier::class_count() const {
+  if (learned_) return learned_->classes();
   return svm_ ? svm_->classes() : forest_ ? forest_->classes() : ferns_ ? ferns_->classes() : 0;
 }
 
@@ -70,6 +77,7 @@ std::vector<float> PaperClassifier::posteriors(Span<const uint8_t> descriptors) 
 }
 
 std::vector<float> PaperClassifier::scores(Span<const uint8_t> descriptors) const {
+  if (learned_) return learned_->logits(learned_->linear_scores(descriptors));
   if (svm_) return svm_->scores(descriptors);
   std::vector<float> scores = posteriors(descriptors);
   for (float& score : scores) score = std::log(score + kLeastPosterior);
@@ -78,7 +86,7 @@ std::vector<float> PaperClassifier::scores(Span<const uint8_t> descriptors) cons
 
 std::vector<Box> PaperClassifier::best_windows(const DescribedImage& image, size_t count) const {
   const auto highest_posterior = [&](Span<const uint8_t> descriptors, Span<float> highest) {
-    const std::vector<float> all = posteriors(descriptors);
+    const std::vector<float> all = learned_ ? learned_->linear_scores(descriptors) : posteriors(descriptors);
     const size_t classes = class_count();
     for (size_t i = 0; i < highest.size(); ++i)
       highest[i] = *std::max_element(all.data() + i * classes, all.data() + (i + 1) * classes);
@@ -95,20 +103,29 @@ PaperClassifier::Verdict PaperClassifier::judge(const DescribedImage& image) con
       searches() ? best_windows(image, svm_ ? kRescoredWindows : 1) : std::vector{image.bounds()};
   Buffer<uint8_t> descriptors(windows.size() * describer_.length());
   PaperDescriber::Windows(describer_, image).pool(windows, descriptors.data());
+  if (learned_) {
+    const std::vector<float> linear = learned_->linear_scores(descriptors);
+    return {windows[0], learned_->logits(linear), linear};
+  }
   const std::vector<float> all = scores(descriptors);
   const ptrdiff_t classes = class_count(),
                   best = (std::max_element(all.begin(), all.end()) - all.begin()) / classes;
-  return {windows[best], {all.begin() + best * classes, all.begin() + (best + 1) * classes}};
+  Verdict verdict = {windows[best], {all.begin() + best * classes, all.begin() + (best + 1) * classes}, {}};
+  // An SVM scores other classes' images near -1.
+  for (const float score : verdict.scores)
+    verdict.supports.push_back(svm_ ? (score + 1) / 2 : std::exp(score));
+  return verdict;
 }
 
-Classification PaperClassifier::classify(const ImageView& image, Scaling scaling) const {
+Opinion PaperClassifier::classify(const ImageView& image, Scaling scaling) const {
   const DescribedImage described = describer_.describe(image, scaling);
-  const auto [window, scores] = judge(described);
+  const auto [window, scores, supports] = judge(described);
   // Dividing first makes the working image's border exactly the image's.
   const Box shares = {window.x0 / described.width, window.y0 / described.height, window.x1 / described.width,
                       window.y1 / described.height};
-  return {static_cast<int>(std::max_element(scores.begin(), scores.end()) - scores.begin()),
-          softmax(scores, sharpness_), shares.scaled(image.width, image.height)};
+  return {{static_cast<int>(std::max_element(scores.begin(), scores.end()) - scores.begin()),
+           softmax(scores, sharpness_), shares.scaled(image.width, image.height)},
+          supports};
 }
 
 }  // namespace fernery

@@ -1,12 +1,14 @@
 // The classifier of Bosch, Zisserman and Muñoz (ICCV 2007): a forest, ferns or an SVM on pyramids of words
 // and edges. A model trained on regions answers with the window and class of highest averaged posterior. An
-// SVM is too dear for every window, so ferns rank them and it rescores the best few.
+// SVM is too dear for every window, so ferns rank them and it rescores the best few. With learned tests,
+// the linear scores rank them.
 #pragma once
 
 #include <optional>
 
 #include "fernery/learn/table_models.hpp"
-#include "fernery/tasks/classification.hpp"
+#include "tasks/classify/familiarity.hpp"
+#include "tasks/classify/paper/learned_tests.hpp"
 #include "tasks/classify/paper/svm.hpp"
 #include "tasks/classify/paper/window_search.hpp"
 
@@ -18,13 +20,14 @@ class PaperClassifier {
 
   int class_count() const;
   /// Runs on the calling thread.
-  Classification classify(const ImageView& image, Scaling scaling) const;
+  Opinion classify(const ImageView& image, Scaling scaling) const;
 
   /// A window, in working pixels, and a score for each class: the SVM's, or the log of the averaged
   /// posterior. Probabilities are the softmax of the scores times a sharpness fitted on held-out images.
   struct Verdict {
     Box window;
     std::vector<float> scores;
+    std::vector<float> supports;  ///< for Familiarity
   };
   Verdict judge(const DescribedImage& image) const;
   /// descriptors × classes scores.
@@ -42,6 +45,7 @@ class PaperClassifier {
   std::optional<TableForest> forest_;
   std::optional<TableFerns> ferns_;
   std::optional<PaperSvm> svm_;
+  std::optional<LearnedTests> learned_;
 };
 
 }  // namespace fernery

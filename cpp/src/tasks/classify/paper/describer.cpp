@@ -55,6 +55,7 @@ PaperDescriber::PaperDescriber(const Archive& archive) {
     const float level_weight = 1.F / (cues.size() * (pyramid.top_level + 1));
     for (int level = 0; level <= pyramid.top_level; ++level) {
       const size_t bytes = static_cast<size_t>(pyramid.bins) << 2 * level;
+      parts_.push_back(static_cast<int32_t>(bytes));
       groups_.insert(groups_.end(), bytes, group++);
       weights_.insert(weights_.end(), bytes, level_weight / PyramidSums::byte_gain(pyramid.bins, level));
     }

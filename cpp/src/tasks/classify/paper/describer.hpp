@@ -41,6 +41,8 @@ class PaperDescriber {
   size_t length() const { return weights_.size(); }
   /// For each byte, the number of its cue and level.
   Span<const int32_t> groups() const { return groups_; }
+  /// The bytes of each cue and level.
+  const std::vector<int32_t>& parts() const { return parts_; }
   /// For each byte, its weight in the χ² distance. Cues count equally, and so do the levels of a cue.
   Span<const float> weights() const { return weights_; }
 
@@ -66,7 +68,7 @@ class PaperDescriber {
 
   std::vector<Pyramid> pyramids_;
   std::array<Codebook, 2> vocabularies_;  // grey, then colour; empty if unused
-  std::vector<int32_t> groups_;
+  std::vector<int32_t> groups_, parts_;
   std::vector<float> weights_;
 };
 
