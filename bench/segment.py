@@ -240,7 +240,7 @@ def paper():
 def predict_mosaic(model, tile, side):
     image = np.pad(tile, [(0, side - extent) for extent in tile.shape], "symmetric")
     before = harness.peak_megabytes()
-    (labels,), seconds = harness.timed(lambda: model.predict([image]))
+    (labels,), seconds = harness.timed(lambda: model.predict([image]), clock=time.process_time)
     return seconds, harness.peak_megabytes() - before - labels.nbytes / 2**20
 
 

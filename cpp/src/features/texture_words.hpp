@@ -1,4 +1,4 @@
-// How much of each of a few dozen textures lies around a pixel (textons: Leung and Malik, 2001).
+// How much of each of a few dozen textures lies around a pixel: a histogram of textons.
 //
 // Each cell of a filter pyramid's level 1 is shared among the words by a softmax of linear scores of some of
 // its planes. That is a soft assignment to the nearest cluster, and if no turn changes those planes, none

@@ -3,7 +3,7 @@
 Training favours rare classes, or it would not learn them, and so they come out too large and in too many
 places. Masks say how common a class is, and held-out pixels then give the factor with the best IoU. Strokes
 do not. But half of a class scores above the median of its held-out strokes, and little else does, so twice
-the share of unpainted pixels that score so high estimates its share (after Garg et al., 2021).
+the share of unpainted pixels that score so high estimates its share.
 """
 
 from functools import partial

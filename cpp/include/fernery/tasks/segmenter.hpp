@@ -1,4 +1,4 @@
-// A class for every pixel. Train it in Python; docs/segment.md describes the method.
+// A class for every pixel. Train it in Python; docs/methods/segment.md describes the method.
 #pragma once
 
 #include <memory>
