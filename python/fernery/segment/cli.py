@@ -64,7 +64,7 @@ def train(
             "Check that each mask belongs to its image, and that the classes differ in their look."
         )
     elif found.is_strokes and model.learned_:
-        note("Strokes seldom touch an outline, so expect a lower IoU on whole images.")
+        note("Strokes are a small sample, so their held-out IoU is only a rough guide.")
     described = describe(model)
     facts = {name: described[name] for name in ("classes", "brightness")}
     job.finish(model, {"images": len(found.images), **facts, **_expectations(model)})
