@@ -15,7 +15,7 @@ from fernery.parallel import execution
 
 # The forest's classes are: no match, a bare match and a good one. A good one wins over a bare one within it.
 _GRADES, _MERITS = (LEAST_IOU, 0.7), np.array([0, 0.75, 1])
-_TREES, _TRIED_TRAITS, _LEAST_LEAF, _MOST_ROWS = 64, 6, 3, 60_000
+_TREES, _TRIED_TRAITS, _LEAST_LEAF, _MOST_ROWS = 128, 6, 3, 60_000
 _LEAST_MERITS = (0.4, 0.35, 0.45, 0.3, 0.5, 0.25)  # the usual one first
 _ENOUGH_IOU = 0.9
 _SLACK = 1.5  # objects, that a choice must gain over the usual one
