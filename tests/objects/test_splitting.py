@@ -15,7 +15,7 @@ from fernery._core import objects as native
 from fernery.evaluation import object_scores
 from fernery.objects.candidates import find_candidates
 from fernery.objects.guesses import Painted, guess_objects
-from fernery.objects.zones import CONTACT, CORE, FLAT, GROUND, HALO, RIM, draw_zones
+from fernery.objects.zones import CONTACT, CORE, FLAT, GROUND, HALO, RIM, draw_zones, thinned
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
 shapes = st.tuples(st.integers(1, 3), st.integers(1, 9), st.integers(1, 9))
@@ -151,3 +151,15 @@ def test_zones_follow_each_object():
         HALO,
     ]
     assert draw_zones(numbers, FLAT, 1).ravel().tolist() == expected
+
+
+def test_large_objects_and_flat_ground_give_fewer_examples():
+    numbers = np.zeros((1, 120, 200), np.int32)
+    numbers[0, 10:90, 10:90], numbers[0, 10:18, 120:128] = 1, 2
+    brightness, zones = np.float32(numbers > 0), draw_zones(numbers, FLAT, 2)
+    brightness[0, 100:106, 150:156] = 1
+    kept = thinned(zones, numbers, brightness, 2, 64) == zones
+    assert kept[numbers == 2].all()
+    assert kept[0, 100:106, 150:156].all()
+    assert kept[numbers == 1].mean() == pytest.approx(0.04, abs=0.02)
+    assert kept[0, 30:80, 120:].mean() == pytest.approx(0.05, abs=0.03)

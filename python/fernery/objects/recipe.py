@@ -13,10 +13,11 @@ from fernery.datasets.mask_pairs import Pair
 from fernery.datasets.object_maps import ObjectPair
 from fernery.io.images import Pixels
 from fernery.objects.candidates import Candidates, find_candidates
+from fernery.objects.copies import deal_with_copies, make_copies
 from fernery.objects.guesses import Painted, guess_objects
 from fernery.objects.judge import fit_judge, held_out_score
 from fernery.objects.settings import Settings
-from fernery.objects.zones import FLAT, STROKE_ZONES, ZONES, ZonedPair, survey_sizes, zones_archive
+from fernery.objects.zones import FLAT, STROKE_ZONES, VOID, ZONES, ZonedPair, survey_sizes, zones_archive
 from fernery.training.pixels.examples import draw_examples
 from fernery.training.pixels.held_out import Cascade, View
 from fernery.training.pixels.recipe import Recipe, train_stages
@@ -34,12 +35,12 @@ def train_on_objects(
     """The model, and its held-out score with the standard error."""
     (recipe, normalise, min_size), sizes = settings, survey_sizes(objects, n_jobs)
     step = recipe.step or sizes.step
-    pairs = [ZonedPair.of(pair, step) for pair in objects]
-    examples = draw_examples(pairs, None, recipe.max_examples, seed, n_jobs, normalise=normalise)
+    copies = make_copies(objects, seed, n_jobs)
+    pairs = [ZonedPair.of(pair, step, sizes.small) for pair in (*objects, *(copy.objects for copy in copies))]
+    examples = draw_examples(pairs, VOID, recipe.max_examples, seed, n_jobs, normalise=normalise)
     relighting = _RELIGHTING if examples.scaler.normalises else None
-    trained = train_stages(
-        examples, replace(recipe, step=step, any_turn=True, relighting=relighting), seed, n_jobs
-    )
+    recipe = replace(recipe, step=step, any_turn=True, relighting=relighting)
+    trained = train_stages(examples, recipe, seed, n_jobs, deal_with_copies(examples, copies))
 
     meanings = [ZONES[key] for key in examples.mask_classes.keys.tolist()]
     zones = [zones_archive(meanings, threshold) for threshold in _THRESHOLDS]
@@ -56,7 +57,8 @@ def train_on_objects(
     archive = trained.archive
     archive.put_section("zones", zones[judge.trial])
     archive.put_section("objects", judge.archive)
-    return archive, held_out_score(judge.held_out)
+    is_original = [crop.source < len(objects) for crop in trained.data.crops]
+    return archive, held_out_score(judge.held_out[is_original])
 
 
 def _try_zones(zones: Sequence[Archive], largest: int, view: View) -> list[Candidates]:

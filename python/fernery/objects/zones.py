@@ -30,8 +30,13 @@ GROUND, HALO, CONTACT, RIM, CORE = range(5)
 ZONES = {GROUND: (0, 0), HALO: (0, 0), CONTACT: (1, 0), RIM: (1, 0.2), CORE: (1, 1)}
 STROKE_ZONES = {1: (0, 0), 2: (1, 1), 3: (1, 0)}  # background, object and border
 
+VOID = 255
+
 _CORE_DEPTH = 0.4  # of the object's greatest
 _NODES_IN_A_RADIUS = 2
+_THINNING = 0.7  # at 1, every object would give equally many examples
+_LEAST_GROUND = 0.05  # the share of flat ground that is kept
+_RUN = 8  # pixels that are kept or left out together
 
 
 class Sizes(NamedTuple):
@@ -44,6 +49,11 @@ class Sizes(NamedTuple):
     def step(self) -> int:
         """The coarsest lattice that puts a few nodes across all but the thinnest objects."""
         return int(2 ** np.log2(np.quantile(self.radii, 0.25) / _NODES_IN_A_RADIUS).clip(0, 3).astype(int))
+
+    @property
+    def small(self) -> float:
+        """The area of a small object."""
+        return float(np.quantile(self.areas, 0.15))
 
 
 def survey_sizes(pairs: Sequence[ObjectPair], n_jobs: int | None) -> Sizes:
@@ -89,21 +99,47 @@ def draw_zones(numbers: Numbers, spacing: Spacing, step: int) -> NDArray[np.uint
     return zones
 
 
+def thinned(
+    zones: NDArray[np.uint8], numbers: Numbers, brightness: NDArray[np.float32], step: int, small: float
+) -> NDArray[np.uint8]:
+    """The zones with some voxels made void, so that examples go where mistakes cost most.
+
+    The score counts objects, so a large one should not outweigh many small ones; and of the ground, only what
+    stands out could be taken for an object.
+    """
+    near = np.where(numbers > 0, numbers, ndimage.maximum_filter(numbers, (1, 2 * step + 3, 2 * step + 3)))
+    kept = (np.minimum(1, small / np.bincount(numbers.ravel()).clip(1)) ** _THINNING).astype(np.float32)[near]
+    fine, broad = (
+        ndimage.uniform_filter(brightness, (1, side, side)) for side in (2 * step + 1, 10 * step + 1)
+    )
+    details, ground = np.abs(fine - broad), zones == GROUND
+    usual = details[numbers > 0].mean() if numbers.any() else details.max()
+    kept[ground] = np.clip(2 * details[ground] / (usual or 1), _LEAST_GROUND, 1)
+    width = zones.shape[-1]
+    draws = np.random.default_rng(0).random((*zones.shape[:-1], width // _RUN + 1), np.float32)
+    return np.where(draws.repeat(_RUN, axis=-1)[..., :width] > kept, np.uint8(VOID), zones)
+
+
 class ZonedPair(Pair):
     """A picture whose mask is the zones of its objects."""
 
     objects: ObjectPair
     step: int
+    small: float
 
     @classmethod
-    def of(cls, objects: ObjectPair, step: int) -> "ZonedPair":
+    def of(cls, objects: ObjectPair, step: int, small: float) -> "ZonedPair":
         pair = cls(*objects.pair)
-        pair.objects, pair.step = objects, step
+        pair.objects, pair.step, pair.small = objects, step, small
         return pair
 
     def read(self) -> tuple[Pixels, Mask]:
         pixels, numbers = self.objects.read()
-        return pixels, Mask(self.mask_name, draw_zones(numbers[None], FLAT, self.step)[0])
+        brightness = np.ascontiguousarray(np.atleast_3d(pixels)).mean(axis=2, dtype=np.float32)
+        zones = draw_zones(numbers[None], FLAT, self.step)
+        return pixels, Mask(
+            self.mask_name, thinned(zones, numbers[None], brightness[None], self.step, self.small)[0]
+        )
 
     def read_mask(self) -> Mask:
         return self.read()[1]

@@ -62,8 +62,10 @@ class Trained(NamedTuple):
     folds: Folds
 
 
-def train_stages(examples: Examples, recipe: Recipe, seed: int, n_jobs: int | None) -> Trained:
-    rng, folds, crops = np.random.default_rng(seed), deal_folds(examples), cut_crops(examples)
+def train_stages(
+    examples: Examples, recipe: Recipe, seed: int, n_jobs: int | None, folds: Folds | None = None
+) -> Trained:
+    rng, folds, crops = np.random.default_rng(seed), folds or deal_folds(examples), cut_crops(examples)
     notes = [Notes(folds.in_piece(crop), NO_PRIOR, {}) for crop in crops]
     data = CroppedSet(crops, notes, Cascade(examples.scaler, Scenes(crops, examples.channels)), n_jobs)
     archive = Archive()
