@@ -1,6 +1,6 @@
-"""The tracker beside OpenCV's, on the four TLD videos and on generated ones. All run on one thread.
+"""The tracker beside OpenCV's, on eleven real videos and on generated ones. All run on one thread.
 
-python bench/track.py [videos] [hidden] [sizes] [endurance] [--peers csrt kcf tld]
+python bench/track.py [videos] [starts] [hidden] [plain] [sizes] [endurance] [--peers csrt kcf tld]
 """
 
 import argparse
@@ -31,31 +31,54 @@ def opencv(kind, frames, box):
 
 
 def contest(frames, truth, peers):
-    """The F-measure and frames a second of ours and then of each peer. Decoding is not timed."""
+    """The mean IoU, F-measure and frames a second of ours and then of each peer. Decoding is not timed."""
     in_bgr = [cv2.cvtColor(frame, cv2.COLOR_RGB2BGR) for frame in frames]
     figures = []
     for work in [partial(ours, frames), *(partial(opencv, kind, in_bgr) for kind in peers)]:
         found, seconds = harness.timed(partial(work, truth[0]), clock=time.process_time)
-        figures.append((tracking_scores(found, truth).f_measure, len(frames) / seconds))
-    ratios = [figures[0][1] / rate for _, rate in figures[1:]]
-    return [value for pair in figures for value in pair] + ratios
+        scores = tracking_scores(found, truth)
+        figures.append((100 * scores.mean_overlap, scores.f_measure, len(frames) / seconds))
+    ratios = [figures[0][-1] / rate for *_, rate in figures[1:]]
+    return [value for three in figures for value in three] + ratios
 
 
 def contest_header(first, peers):
-    columns = [f"{name} {what}" for name in ("fernery", *peers) for what in ("F", "frames/s")]
+    columns = [f"{name} {what}" for name in ("fernery", *peers) for what in ("IoU", "F", "frames/s")]
     return [first, *columns, *(f"times {name}'s speed" for name in peers)]
 
 
+def real_videos(name):
+    """(name, frames, true boxes) for each video of a set."""
+    for folder in sorted(harness.data(name).iterdir()):
+        truth = np.loadtxt(folder / "truth.csv", delimiter=",")
+        frames = list(Video(next(folder.glob("video.*"))))[: len(truth)]
+        yield folder.name, frames, truth[: len(frames)]
+
+
+def mean_row(title, rows):
+    return [title, *np.mean([row[1:] for row in rows], axis=0).tolist()]
+
+
 def videos(peers):
-    rows = []
-    for folder in sorted(harness.data("tld").iterdir()):
-        pairs = zip(
-            Video(folder / "video.mpg"), np.loadtxt(folder / "truth.csv", delimiter=","), strict=False
-        )
-        frames, truth = zip(*pairs, strict=True)
-        rows.append([folder.name, *contest(frames, truth, peers)])
-    rows.append(["mean", *np.mean([row[1:] for row in rows], axis=0).tolist()])
-    harness.print_table("Real videos", contest_header("video", peers), rows)
+    otb, tld = ([[name, *contest(*video, peers)] for name, *video in real_videos(s)] for s in ("otb", "tld"))
+    rows = [*otb, mean_row("mean of OTB and VOT", otb), *tld, mean_row("mean of TLD", tld)]
+    harness.print_table(
+        "Real videos", contest_header("video", peers), [*rows, mean_row("mean of all", otb + tld)]
+    )
+
+
+def starts(_):
+    """One run says little, as a tracker is chaotic. Each of these has its first box moved by up to 4%."""
+    rows, random = [], np.random.default_rng(0)
+    for name, frames, truth in real_videos("otb"):
+        rows.append([name])
+        third = len(frames) // 3
+        for cut in (np.s_[:], np.s_[::-1], np.s_[third:], np.s_[-third::-1], np.s_[::2]):
+            first = truth[cut][0]
+            box = first + np.tile(first[2:] - first[:2], 2) * random.uniform(-0.04, 0.04, 4)
+            rows[-1].append(100 * tracking_scores(ours(frames[cut], box), truth[cut]).mean_overlap)
+    header = ["video", "forward", "backward", "last two thirds", "first two, backward", "every other frame"]
+    harness.print_table("Mean IoU from other starts", header, [*rows, mean_row("mean", rows)])
 
 
 def pasted(scene, thing, x, y):
@@ -88,6 +111,34 @@ def hidden(_):
     header = ["objects", "hidden frames with a box", "frames to find it: median", "most (30: never)"]
     row = [len(delays), f"{sum(false_frames)} of {300 * len(delays)}", int(np.median(delays)), max(delays)]
     harness.print_table("Hidden for 300 frames", header, [row])
+
+
+def plain(_):
+    """A plain square crosses an INRIA scene, is away for 30 frames, and returns. A third are grey."""
+    rows, noise = [], np.random.default_rng(0).normal(0, 3, (330, 320, 3)).astype(np.int16)
+    for name, level in [("white", 250), ("grey", 128), ("black", 5)]:
+        right = wrong = missed = 0
+        for index, path in enumerate(sorted(harness.data("inria/train/negatives").iterdir())[3::30]):
+            wide = cv2.resize(cv2.imread(str(path)), (380, 240))[
+                ..., [1, 1, 1] if index % 3 == 0 else [0, 1, 2]
+            ]
+            frames, truth = [], []
+            for n in range(90):
+                frame, box = wide[:, n // 2 : n // 2 + 320], None
+                if not 40 <= n < 70:
+                    place = (30 + 4 * n, 150 - 2 * n) if n < 40 else (450 - 3 * n, 170)
+                    frame, box = pasted(frame, np.full((36, 36, 3), level), *place)
+                frames.append(np.uint8((frame + noise[n : n + 240]).clip(0, 255)))
+                truth.append(box)
+            for sighting, box in zip(ours(frames, truth[0]), truth, strict=True):
+                hit = bool(sighting and box and box_iou(sighting.box, box).item() >= 0.3)
+                right += hit
+                wrong += bool(sighting) and not hit
+                missed += bool(box) and not sighting
+        rows.append([name, right, missed, wrong])
+    harness.print_table(
+        "Frames of plain targets", ["target", "followed", "called lost", "box elsewhere"], rows
+    )
 
 
 def sizes(peers):
@@ -143,7 +194,7 @@ def endurance(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (videos, hidden, sizes, endurance)}
+    parts = {part.__name__: part for part in (videos, starts, hidden, plain, sizes, endurance)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--peers", nargs="*", default=["csrt"], choices=["csrt", "kcf", "tld"])

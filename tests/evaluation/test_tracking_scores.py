@@ -10,7 +10,7 @@ BOX, HALF, ABSENT = (0, 0, 10, 10), (0, 0, 10, 5), (np.nan,) * 4
 def test_counts_hits_misses_and_false_boxes():
     found = [Sighting(BOX, 1), HALF, (20, 20, 30, 30), None, ABSENT, BOX, None]
     truth = [BOX, BOX, BOX, BOX, BOX, ABSENT, None]
-    assert tracking_scores(found, truth) == TrackingScores(2 / 4, 2 / 5, 4 / 9)
+    assert tracking_scores(found, truth) == TrackingScores(2 / 4, 2 / 5, 4 / 9, 1.5 / 5)
     assert tracking_scores(found, truth, overlap=0.6).recall == 1 / 5
 
 

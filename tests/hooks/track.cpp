@@ -43,6 +43,24 @@ Values centre_cells(Values hog) {
   return cells;
 }
 
+// Red, green and blue, each a whole number of vectors, as hues and brightness; each fern's codes for those;
+// and the mean of a table at the codes.
+std::tuple<std::array<Values, 3>, std::vector<int32_t>, Values> colour_ferns(std::array<Values, 3> rows,
+                                                                             float gain, float offset,
+                                                                             const Values& table) {
+  const int count = length(rows[0].size(), 1);
+  require(count % (kVectorBytes / 4) == 0 && rows[1].size() == rows[0].size() &&
+              rows[2].size() == rows[0].size() && table.size() == size_t{kColourFerns} * kColourCodes,
+          "the sizes do not fit");
+  FERNERY_DISPATCH(to_hues)(rows[0].data(), rows[1].data(), rows[2].data(), count, gain, offset);
+  const ColourRows colours = {rows[0].data(), rows[1].data(), rows[2].data()};
+  std::vector<int32_t> codes(size_t{kColourFerns} * count);
+  Values means(count);
+  FERNERY_DISPATCH(colour_codes)(colours, count, codes.data());
+  FERNERY_DISPATCH(colour_posteriors)(colours, count, table.data(), means.data());
+  return {rows, codes, means};
+}
+
 // The sums and their largest, for ferns of 256 codes.
 std::pair<Values, float> sum_votes(const std::vector<uint8_t>& codes, const Values& votes, int count) {
   constexpr int kCodes = 256;
@@ -63,6 +81,7 @@ FERNERY_BIND(track) {
   module.def("add_cells", &add_cells);
   module.def("cell_energies", &cell_energies);
   module.def("centre_cells", &centre_cells);
+  module.def("colour_ferns", &colour_ferns);
   module.def("sum_votes", &sum_votes);
 }
 

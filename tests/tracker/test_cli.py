@@ -45,6 +45,20 @@ def test_a_row_for_each_frame_and_a_drawn_video(cli, video, tmp_path):
     assert marked == [sighting is not None for sighting in expected]
 
 
+def test_several_boxes_get_ids_and_the_rows_that_each_gets_alone(cli, video, tmp_path):
+    boxes, start = [BOX, "200,20,260,70"], ["--start", 120]
+    outcome = cli("track", video, "--box", boxes[0], "--box", boxes[1], *start, "--draw", tmp_path / "a.avi")
+    header, *rows = csv.reader(outcome.out.splitlines())
+    assert header == ["frame", "id", "x0", "y0", "x1", "y1", "confidence"]
+    assert [row.pop(1) for row in rows] == ["1", "2"] * 30
+    for index, box in enumerate(boxes):
+        assert (
+            rows[index::2] == list(csv.reader(cli("track", video, "--box", box, *start).out.splitlines()))[1:]
+        )
+    change = np.abs(next(iter(Video(tmp_path / "a.avi"))) - list(Video(video))[120].astype(int)).max(axis=2)
+    assert min(change[104, 50:90].mean(), change[70, 205:255].mean()) > 3 * change.mean()
+
+
 def test_a_folder_of_frames_from_a_later_start(cli, video, tmp_path):
     first = next(iter(Video(video)))
     for number in range(12):
@@ -64,6 +78,7 @@ def test_a_folder_of_frames_from_a_later_start(cli, video, tmp_path):
     ("arguments", "message"),
     [
         (["card.avi", "--box", "1,2,3"], "--box must be four numbers"),
+        (["card.avi", "--box", "400,0,450,50", "--box", BOX], "the box (400, 0, 450, 50) is outside"),
         (["card.avi", "--box", "50,50,20,20"], "is empty"),
         (["card.avi", "--box", "400,0,450,50"], "card.avi: the box (400, 0, 450, 50) is outside the frame"),
         (["card.avi", "--box", BOX, "--start", 150], "card.avi: it ends before frame 150"),

@@ -60,3 +60,22 @@ def test_sum_votes(
         sums, largest = hooks.track.sum_votes(codes[:, rising].ravel(), votes.ravel(), count)
         assert_allclose(sums, totals[rising[:count]], atol=1e-4)
         assert largest == max(sums)
+
+
+def test_colour_ferns(hooks):
+    corners = np.indices((2, 2, 2)).reshape(3, 8) * 1e4 - 5e3
+    raw = np.hstack([np.random.default_rng(0).uniform(0, 140, (3, 408)), corners])
+    table = normal(4 * 16**3)
+    rows, codes, means = hooks.track.colour_ferns(raw.tolist(), 2, -10, table)
+
+    red, green, blue = np.clip(2 * raw - 10, 0, 255)
+    total = red + green + blue
+    hue = 2.5 * (red - green + 1j * ((red + green) / 2 - blue)) / (total + 60)
+    assert_allclose(rows, [hue.real, hue.imag, total / 765], atol=1e-5)
+    fern = np.arange(4)[:, None]
+    turned = 7.5 * hue / (abs(hue) + 0.4) * np.exp(-1j * np.pi / 8 * fern) + 7.5 + 7.5j
+    steps = [np.int32(axis + (fern + 0.5) / 4) for axis in (15 * total / 765, turned.real, turned.imag)]
+    expected = np.ravel_multi_index([fern, *steps], (4, 16, 16, 16))
+    codes = np.reshape(codes, (4, -1))
+    assert (codes == expected).mean() > 0.995  # the rest are on the edge of a step
+    assert_allclose(means, table[codes].mean(axis=0), atol=1e-5)

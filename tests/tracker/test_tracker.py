@@ -1,5 +1,6 @@
 import csv
 import threading
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -148,6 +149,87 @@ def test_keeps_to_the_target_beside_its_twin():
     assert worst_overlap(shot(x, 70, wall=wall) for x in range(40, 200, 3)) > 0.7
 
 
+def runner(n, x, y):
+    """A figure whose limbs swing, and whose shirt's pattern is new every few frames."""
+    frame, random = WALL.copy(), np.random.default_rng(n // 3)
+    for side in (-1, 1):
+        swing = side * np.sin(n / 1.5)
+        cv2.line(frame, (x, y + 5), (int(x + 13 * swing), y + 28), (20, 150, 40), 6)
+        cv2.line(frame, (x, y - 15), (int(x - 14 * swing), y), (130, 70, 40), 4)
+    shirt = cv2.resize(random.uniform(0.55, 1, (5, 4)), (16, 26))
+    frame[y - 20 : y + 6, x - 8 : x + 8] = shirt[..., None] * (255, 230, 20)
+    cv2.circle(frame, (x, y - 25), 5, (130, 70, 40), -1)
+    return frame, (x - 14, y - 30, x + 14, y + 30)
+
+
+def test_a_figure_that_changes_shape_is_followed_lost_and_found():
+    run = [runner(n, 30 + 3 * n, 70 + n // 2) for n in range(60)]
+    back = [runner(n, 40 + n, 140) for n in range(10)]
+    frames, truth = zip(*run, *[(WALL, None)] * 30, *back, strict=True)
+    sightings = follow(frames, truth[0])
+    assert min(map(overlap, sightings[:60], truth)) > 0.55
+    assert sightings[60:90] == [None] * 30
+    assert overlap(sightings[-1], truth[-1]) > 0.55
+
+
+def test_follows_a_look_that_changes_steadily_into_another():
+    looks = [poster(seed, 80, 80) for seed in (2, 11, 12)]
+    cards = [cv2.addWeighted(a, 1 - t, b, t, 0) for a, b in pairwise(looks) for t in np.linspace(0, 1, 40)]
+    assert worst_overlap(shot(40 + 2 * n, 90, card=card) for n, card in enumerate(cards)) > 0.7
+
+
+def test_follows_a_jolt_of_the_camera():
+    jolted = [(cv2.blur(frame, (7, 1)), box) for frame, box in (shot(150, 75), shot(85, 80))]
+    assert worst_overlap([*WALK, *jolted]) > 0.7
+
+
+@pytest.mark.parametrize("level", [250, 128, 5])
+@pytest.mark.parametrize("channels", [np.s_[:], 1], ids=["colour", "grey"])
+def test_a_plain_target_without_hue_is_not_replaced_by_background(level, channels):
+    wall, card = WALL.copy(), np.full_like(CARD, level)
+    wall[:35] = wall[:, :25] = level  # with an edge and a corner like the target's
+    shots = [shot(60 + 4 * n, 110 - 2 * n, card=card, wall=wall) for n in range(20)]
+    shots += [(wall, None)] * 40 + [shot(190, 140, card=card, wall=wall)] * 8
+    sightings = follow([frame[..., channels] for frame, _ in shots], shots[0][1])
+    assert sightings[20:60] == [None] * 40
+    assert min(overlap(sightings[n], shots[n][1]) for n in [*range(20), -1]) > 0.7
+
+
+def belt(speed, pitch, turned):
+    """120 frames of gears passing through a tunnel from x = 170 to 260, and the x of one in each."""
+    random, turn = np.random.default_rng(0), np.arange(72) * np.pi / 36
+    strip = np.uint8(60 + cv2.GaussianBlur(random.normal(0, 25, (90, 420 + 120 * speed)), (0, 0), 2))
+    first = 120 * speed + 40
+    for x in range(first % pitch, strip.shape[1], pitch):
+        teeth = np.where(np.arange(72) % 6 < 3, 24, 19) * np.exp(1j * (turn + turned * random.uniform(0, 7)))
+        cv2.fillPoly(strip, [np.int32(np.c_[x + teeth.real, 45 + teeth.imag].round())], 180)
+        cv2.circle(strip, (x, 45), 7, 60, -1)
+    frames = np.stack([strip[:, (120 - n) * speed :][:, :420] for n in range(120)])
+    frames[..., 170:260] = 25
+    return frames, 40 + speed * np.arange(120)
+
+
+@pytest.mark.parametrize(("speed", "pitch", "turned"), [(4, 52, False), (8, 75, True), (18, 60, True)])
+def test_keeps_to_one_gear_on_a_belt_and_takes_no_other(speed, pitch, turned):
+    frames, places = belt(speed, pitch, turned)
+    for x, sighting in zip(places, follow(frames, (16, 21, 64, 69)), strict=True):
+        if x < 145 or 295 < x < 395:
+            assert overlap(sighting, (x - 24, 21, x + 24, 69)) > 0.7
+        elif 195 < x < 235 or x > 445:
+            assert sighting is None
+        else:
+            assert sighting is None or overlap(sighting, (x - 24, 21, x + 24, 69)) > 0.3
+
+
+def test_a_twin_is_not_taken_while_the_target_is_away():
+    wall = shot(160, 60)[0]
+    walk = [shot(50 + 2 * n, 60 + n, wall=wall) for n in range(15)]
+    frame, box = shot(60, 140, wall=wall)
+    sightings = follow([*(frame for frame, _ in walk), *[wall] * 100, *[frame] * 8], walk[0][1])
+    assert sightings[15:115] == [None] * 100
+    assert overlap(sightings[-1], box) > 0.7
+
+
 def test_init_again_is_a_fresh_start():
     tracker = Tracker()
     tracker.init(poster(5, 100, 70), (10, 10, 60, 30))
@@ -163,6 +245,9 @@ def test_thresholds_are_used():
     frames = [FRAMES[0], cv2.blur(FRAMES[1], (5, 5))]
     assert follow(frames)[1] is not None
     assert follow(frames, lost_below=0.95, found_above=0.95)[1] is None
+    frames = [*FRAMES, *[WALL] * 30, *[cv2.blur(shot(180, 130)[0], (7, 7))] * 8]
+    assert follow(frames)[-1] is not None
+    assert follow(frames, found_above=0.98)[-1] is None
 
 
 def test_paths_strided_views_and_a_reused_buffer_agree(tmp_path):
@@ -332,3 +417,10 @@ def test_a_real_pedestrian_who_leaves_and_returns(data):
     truth = np.loadtxt(data / "tld/pedestrian2/truth.csv", delimiter=",")
     frames = list(Video(data / "tld/pedestrian2/video.mpg"))[: len(truth)]
     assert tracking_scores(follow(frames, truth[0]), truth[: len(frames)]).f_measure > 0.8
+
+
+def test_a_real_sprinter(data):
+    truth = np.loadtxt(data / "otb/bolt/truth.csv", delimiter=",")
+    assert (
+        tracking_scores(follow(list(Video(data / "otb/bolt/video.mp4")), truth[0]), truth).mean_overlap > 0.55
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,8 @@ class TrackingScores:
     """The share of the frames with a target that have a right box."""
     f_measure: float
     """Their harmonic mean."""
+    mean_overlap: float
+    """The mean intersection over union in the frames with a target. One without a box counts 0."""
 
 
 def tracking_scores(
@@ -36,20 +38,26 @@ def tracking_scores(
     if len(answers) != len(targets):
         raise ValueError(f"there are answers for {len(answers)} frames, but true boxes for {len(targets)}")
     right = reported = present = 0
+    overlaps = 0.0
     for answer, target in zip(answers, targets, strict=True):
         box = getattr(answer, "box", answer)
         reported += _is_box(box)
         present += _is_box(target)
-        if box is not None and target is not None:
-            right += bool(box_iou(box, target).item() >= overlap)
+        if _is_box(box) and _is_box(target):
+            shared = box_iou(box, target).item()
+            right += shared >= overlap
+            overlaps += shared
     return TrackingScores(
-        _share(right, reported), _share(right, present), _share(2 * right, reported + present)
+        _share(right, reported),
+        _share(right, present),
+        _share(2 * right, reported + present),
+        _share(overlaps, present),
     )
 
 
-def _is_box(box: ArrayLike | None) -> bool:
+def _is_box(box: ArrayLike | None) -> TypeGuard[ArrayLike]:
     return box is not None and not np.isnan(np.asarray(box, float)).any()
 
 
-def _share(part: int, whole: int) -> float:
+def _share(part: float, whole: int) -> float:
     return part / whole if whole else 1.0

@@ -17,8 +17,6 @@ from fernery.io.folders import find_images
 from fernery.io.video import writing_video
 from fernery.tracker import Sighting, Tracker, draw_sighting
 
-_HEADER = ("frame", "x0", "y0", "x1", "y1", "confidence")
-
 
 def track(
     video: Annotated[
@@ -28,7 +26,11 @@ def track(
         ),
     ],
     box: Annotated[
-        str, typer.Option(metavar="X0,Y0,X1,Y1", help="The target's corners in the first frame, in pixels.")
+        list[str],
+        typer.Option(
+            metavar="X0,Y0,X1,Y1",
+            help="The target's corners in the first frame, in pixels. Repeat it for more targets.",
+        ),
     ],
     start: Annotated[
         int, typer.Option(min=0, metavar="N", help="Begin at this frame, counted from 0, and not the first.")
@@ -48,12 +50,17 @@ def track(
     overwrite: Overwrite = False,
     seed: Seed = None,
 ) -> None:
-    """Follow an object through a video, from one box.
+    """Follow objects through a video, from one box each.
 
-    Writes a CSV row for each frame. Its box and confidence are empty while the target is lost.
+    Writes a CSV row for each frame. Its box and confidence are empty while the target is lost. With several
+    boxes there is a row for each, with an id that counts them from 1.
     """
-    corners = _corners(box)
-    tracker = Tracker(lost_below=lost_below, found_above=found_above, random_state=seed or 0)
+    boxes = [_corners(text) for text in box]
+    trackers = [
+        Tracker(lost_below=lost_below, found_above=found_above, random_state=seed or 0) for _ in boxes
+    ]
+    ids = [[number] for number in range(1, len(boxes) + 1)] if len(boxes) > 1 else [[]]
+    header = ["frame", *["id"] * (len(boxes) > 1), "x0", "y0", "x1", "y1", "confidence"]
     source = source_of(video)
     claims = Claims(find_images(video) if Path(video).is_dir() else [video], overwrite)
     table = None if out is None else claims.table(out, "tracker table")
@@ -61,7 +68,7 @@ def track(
     opened, started, damaged = open_video(source), False, False
 
     with ExitStack() as stack:
-        write = stack.enter_context(result_table(table, _HEADER, live=source.is_live))
+        write = stack.enter_context(result_table(table, header, live=source.is_live))
         add_frame = None if drawn is None else stack.enter_context(writing_video(drawn, opened.fps))
         for number, frame in stack.enter_context(closing(frames_of(opened, source))):
             if number < start:
@@ -73,11 +80,15 @@ def track(
                 damaged = True
                 continue
             with naming(f"{opened.name}, frame {number}" if started else opened.name):
-                sighting = tracker.update(frame) if started else tracker.init(frame, corners)
+                sightings = [
+                    tracker.update(frame) if started else tracker.init(frame, corners)
+                    for tracker, corners in zip(trackers, boxes, strict=True)
+                ]
             started = True
-            write([number, *_cells(sighting)])
+            for identity, sighting in zip(ids, sightings, strict=True):
+                write([number, *identity, *_cells(sighting)])
             if add_frame is not None:
-                add_frame(draw_sighting(frame, sighting))
+                add_frame(draw_sighting(frame, *sightings))
             progress.report("tracking", number + 1, opened.count)
         if not started:
             raise ValueError(f"{opened.name}: it ends before frame {start}")

@@ -19,7 +19,7 @@ class Sighting:
     box: tuple[float, float, float, float]
     """(x0, y0, x1, y1) in pixels. It reaches past the frame's edge when the target does."""
     confidence: float
-    """From 0 to 1: how like the target it looks, where background is 0. It is not a probability."""
+    """From 0 to 1: how like the target it looks, allowing for how much that varies. It is no probability."""
 
 
 class Tracker:
@@ -66,10 +66,13 @@ class Tracker:
         return None if found is None else Sighting(*found)
 
 
-def draw_sighting(frame: ImageLike, sighting: Sighting | None) -> NDArray[np.uint8]:
-    """An RGB copy of the frame, with the box and its confidence on it unless the target is lost."""
-    from fernery.io.drawing import draw_boxes, to_display
+def draw_sighting(frame: ImageLike, sighting: Sighting | None, *others: Sighting | None) -> NDArray[np.uint8]:
+    """An RGB copy of the frame, with the box and its confidence on it unless the target is lost.
 
-    if sighting is None:
-        return to_display(frame)
-    return draw_boxes(frame, [sighting.box], [f"{sighting.confidence:.2f}"])
+    With other targets' sightings, each box has its own colour and its number, counted from 1.
+    """
+    from fernery.io.drawing import class_colour, draw_boxes
+
+    seen = {index: one for index, one in enumerate([sighting, *others]) if one is not None}
+    labels = [f"{index + 1}: " * bool(others) + f"{one.confidence:.2f}" for index, one in seen.items()]
+    return draw_boxes(frame, [one.box for one in seen.values()], labels, [*map(class_colour, seen)])

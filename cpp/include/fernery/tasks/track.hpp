@@ -1,4 +1,4 @@
-// Long-term tracking of one object from one box. docs/track.md describes the method.
+// Long-term tracking of one object from one box. docs/methods/track.md describes the method.
 #pragma once
 
 #include <memory>

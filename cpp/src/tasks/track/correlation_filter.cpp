@@ -30,7 +30,7 @@ void CorrelationFilter::learn(const std::vector<Example>& examples, float rate) 
       if (label <= 0) step = std::min(step, -duals[i]);
       if (step == 0) continue;
       duals[i] += step;
-      FERNERY_DISPATCH(add_cells)(view->block(dx, dy), taper_.data(), step * view->gain(dx, dy),
+      FERNERY_DISPATCH(add_cells)(view->block(dx, dy), window_->emphasis.data(), step * view->gain(dx, dy),
                                   weights_.data());
     }
   }

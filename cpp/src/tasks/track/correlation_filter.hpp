@@ -28,8 +28,9 @@ struct Response {
 
 class CorrelationFilter {
  public:
+  /// The window must outlive the filter.
   explicit CorrelationFilter(const TaperedWindow& window)
-      : taper_(window.taper), weights_(taper_.size() * kCellValues, 0) {}
+      : window_(&window), weights_(window.taper.size() * kCellValues, 0) {}
 
   float score(const View& view, int dx = 0, int dy = 0) const;
   Response respond(const View& view) const;
@@ -40,7 +41,7 @@ class CorrelationFilter {
   }
 
  private:
-  std::vector<float> taper_;
+  const TaperedWindow* window_;
   Buffer<float> weights_;
 };
 

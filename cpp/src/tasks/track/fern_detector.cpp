@@ -16,7 +16,7 @@ constexpr float kMostSamples = 13, kFewestSamples = 6, kSpread = 0.35F;
 // The weight of a uniform prior over codes, against the counts' 1.
 constexpr float kPrior = 0.2F;
 constexpr int kFirstCopies = 200, kCopies = 4, kRandomBackground = 30, kHardBackground = 3;
-constexpr int kLessonsPerRefresh = 8;
+constexpr int kLessonsPerRefresh = 8, kMostOthers = 16;
 // Counts are halved at this many examples of the target, a thousand frames' worth, so that new looks matter.
 constexpr uint64_t kMostExamples = 4096;
 // Sizes are this factor apart. A search goes from 0.4 times the smaller of the first and last sizes to 3.6
@@ -221,6 +221,13 @@ std::vector<Proposal> FernDetector::search(const Frame& frame, const Box& last) 
     if (steps < -1 && tiling.spacing() < 1) continue;
     for (int tile = 0; tile < tiling.tiles(); ++tile) scan(frame, tiling, tile, likeliest);
   }
+  return {likeliest.entries().begin(), likeliest.entries().end()};
+}
+
+std::vector<Proposal> FernDetector::others(const Frame& frame, const Box& target) {
+  Shortlist likeliest(kMostOthers, target);
+  const Tiling tiling(frame, pairs_, target, 0);
+  for (int tile = 0; tile < tiling.tiles(); ++tile) scan(frame, tiling, tile, likeliest);
   return {likeliest.entries().begin(), likeliest.entries().end()};
 }
 

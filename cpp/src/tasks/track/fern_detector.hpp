@@ -32,6 +32,8 @@ class FernDetector {
   /// The likeliest places in the whole frame, best first, at some of the sizes that the target may have. Any
   /// three calls in a row cover the sizes near the last, and any six cover them all.
   std::vector<Proposal> search(const Frame& frame, const Box& last);
+  /// The likeliest places in the whole frame other than the target's, at its size.
+  std::vector<Proposal> others(const Frame& frame, const Box& target);
 
  private:
   class Tiling;

@@ -1,8 +1,8 @@
 #include "tasks/track/frame.hpp"
 
+#include <array>
 #include <cstring>
 
-#include "features/opponent_colours.hpp"
 #include "fernery/core/error.hpp"
 
 namespace fernery::track {
@@ -10,7 +10,29 @@ namespace {
 
 // Bilinear samples are then 0.83 to 1.67 of a level's pixels apart: little blur and little aliasing.
 constexpr float kLevelBias = 1.2F;
-constexpr float kColourWeight = 2.5F, kDarkness = 60;
+
+template <class Pixel>
+void read_nearest(const ImageView image, const PatchGrid grid, const std::array<Plane<float>*, 3>& planes) {
+  const float right = image.width - 1, bottom = image.height - 1;
+  const int columns = planes[0]->width();
+  std::vector<int> xs(columns), ys(columns);
+  for (int v = 0; v < planes[0]->height(); ++v) {
+    const float x = grid.x + 0.5F + grid.xv * v, y = grid.y + 0.5F + grid.yv * v;
+    for (int u = 0; u < columns; ++u) {
+      xs[u] = static_cast<int>(std::min(right, std::max(0.F, x + grid.xu * u)));
+      ys[u] = static_cast<int>(std::min(bottom, std::max(0.F, y + grid.yu * u)));
+    }
+    const std::array<float*, 3> rows = {planes[0]->row(v), planes[1]->row(v), planes[2]->row(v)};
+    for (int u = 0; u < columns; ++u) {
+      const uint8_t* pixel = image.address(xs[u], ys[u]);
+      for (int channel = 0; channel < 3; ++channel) {
+        Pixel value;
+        std::memcpy(&value, pixel + channel * image.channel_stride, sizeof value);
+        rows[channel][u] = value;
+      }
+    }
+  }
+}
 
 }  // namespace
 
@@ -39,33 +61,19 @@ int Frame::level_for(float spacing) const {
   return std::clamp(std::ilogb(spacing * kLevelBias), 0, static_cast<int>(levels_.size()) - 1);
 }
 
-template <class Pixel>
-void Frame::colours_of(const Pose& region, int columns, int rows, float* values, int stride) const {
-  const PatchGrid grid = region.grid(columns, rows);
-  const float right = image_.width - 1, bottom = image_.height - 1;
-  for (int v = 0; v < rows; ++v) {
-    for (int u = 0; u < columns; ++u, values += stride) {
-      const float x = std::clamp(grid.x + 0.5F + grid.xu * u + grid.xv * v, 0.F, right);
-      const float y = std::clamp(grid.y + 0.5F + grid.yu * u + grid.yv * v, 0.F, bottom);
-      const uint8_t* pixel = image_.address(static_cast<int>(x), static_cast<int>(y));
-      const auto channel = [&](int c) {
-        Pixel value;
-        std::memcpy(&value, pixel + c * image_.channel_stride, sizeof value);
-        return std::clamp(value * scaling_.gain + scaling_.offset, 0.F, 255.F);
-      };
-      const float red = channel(0), green = channel(1), blue = channel(2);
-      const auto colour = chromaticities(red, green, blue, red + green + blue, kColourWeight, kDarkness);
-      values[0] = colour.red_green;
-      values[1] = colour.yellow_blue;
-    }
-  }
-}
-
-void Frame::colours(const Pose& region, int columns, int rows, float* values, int stride) const {
-  if (image_.channels != 3) return;
-  if (image_.type == PixelType::uint8) return colours_of<uint8_t>(region, columns, rows, values, stride);
-  if (image_.type == PixelType::uint16) return colours_of<uint16_t>(region, columns, rows, values, stride);
-  colours_of<float>(region, columns, rows, values, stride);
+ColourPatch Frame::colours(const Pose& region, int columns, int rows) const {
+  ColourPatch patch = {{columns, rows, 0}, {columns, rows, 0}, {columns, rows, 0}};
+  const bool grey = image_.channels != 3;
+  ImageView source = grey ? levels_[0].view() : image_;
+  if (grey) source.channel_stride = 0;
+  const auto read = source.type == PixelType::uint8    ? read_nearest<uint8_t>
+                    : source.type == PixelType::uint16 ? read_nearest<uint16_t>
+                                                       : read_nearest<float>;
+  read(source, region.grid(columns, rows), {&patch.red_green, &patch.yellow_blue, &patch.brightness});
+  const Scaling scaling = grey ? Scaling{} : scaling_;
+  FERNERY_DISPATCH(to_hues)(patch.red_green.row(0), patch.yellow_blue.row(0), patch.brightness.row(0),
+                            static_cast<int>(patch.brightness.stride()) * rows, scaling.gain, scaling.offset);
+  return patch;
 }
 
 }  // namespace fernery::track

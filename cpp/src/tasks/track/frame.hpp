@@ -2,9 +2,17 @@
 #pragma once
 
 #include "tasks/track/exposure.hpp"
+#include "tasks/track/kernels.hpp"
 #include "tasks/track/pose.hpp"
 
 namespace fernery::track {
+
+/// A grid of samples. Their hues are shares of their brightness, so shading does not change them.
+struct ColourPatch {
+  Plane<float> red_green, yellow_blue, brightness;
+
+  ColourRows rows() const { return {red_green.row(0), yellow_blue.row(0), brightness.row(0)}; }
+};
 
 class Frame {
  public:
@@ -35,15 +43,10 @@ class Frame {
                  static_cast<int>(patch.stride()), patch.height(), patch.row(0));
   }
 
-  /// For each of columns × rows cells of a rectangle, red against green and yellow against blue, as shares of
-  /// its brightness. A cell's two values are written `stride` floats after the last cell's. A frame without
-  /// three channels writes nothing.
-  void colours(const Pose& region, int columns, int rows, float* values, int stride) const;
+  /// The pixels nearest to a grid over a rectangle. A frame without three channels is grey.
+  ColourPatch colours(const Pose& region, int columns, int rows) const;
 
  private:
-  template <class Pixel>
-  void colours_of(const Pose& region, int columns, int rows, float* values, int stride) const;
-
   ImageView image_;
   Exposure exposure_;
   Scaling scaling_;

@@ -1,6 +1,7 @@
 #include "tasks/track/kernels.hpp"
 
 #include "core/vector.hpp"
+#include "features/opponent_colours.hpp"
 #include "fernery/features/hog.hpp"
 
 FERNERY_SIMD_BEGIN
@@ -26,6 +27,22 @@ FERNERY_INLINE void correlate_run(const CellBlock& block, int first, const float
     for (int way = 1; way < Ways; ++way) totals[k][0] += totals[k][way];
     sums[first + k] = lane_sum(totals[k][0]);
   }
+}
+
+FERNERY_INLINE Ints colour_code(const ColourRows& colours, int i, int fern) {
+  // The axes of hue are an eighth of a half turn apart from one fern to the next.
+  constexpr float kCos[kColourFerns] = {1, 0.9239F, 0.7071F, 0.3827F};
+  constexpr float kSin[kColourFerns] = {0, 0.3827F, 0.7071F, 0.9239F};
+  // Most hues are weak, so steps are finer there: half of them lie below this strength.
+  constexpr float kMiddleHue = 0.4F;
+  const float shift = (fern + 0.5F) / kColourFerns;
+  const Floats a = load(colours.red_green + i), b = load(colours.yellow_blue + i);
+  const Floats gain = (kColourSteps - 1) / 2.F / (sqrt(a * a + b * b) + kMiddleHue);
+  const float middle = (kColourSteps - 1) / 2.F + shift;
+  const Ints first = truncate((kCos[fern] * a + kSin[fern] * b) * gain + middle);
+  const Ints second = truncate((kCos[fern] * b - kSin[fern] * a) * gain + middle);
+  const Ints light = truncate(load(colours.brightness + i) * (kColourSteps - 1.F) + shift);
+  return ((fern * kColourSteps + light) * kColourSteps + first) * kColourSteps + second;
 }
 
 }  // namespace
@@ -69,6 +86,33 @@ void centre_cells(const float* hog, int count, float* values) {
       store(values + i, bin < kStrengthValue ? load(hog + i) - mean * share : Floats{});
     }
     values[kStrengthValue] = (mean - kUsualMean) * kStrengthWeight;
+  }
+}
+
+void to_hues(float* red, float* green, float* blue, int count, float gain, float offset) {
+  constexpr float kHueWeight = 2.5F, kDarkness = 60;
+  for (int i = 0; i < count; i += kLanes) {
+    const Floats r = min(max(load(red + i) * gain + offset, Floats{}), splat(255.F));
+    const Floats g = min(max(load(green + i) * gain + offset, Floats{}), splat(255.F));
+    const Floats b = min(max(load(blue + i) * gain + offset, Floats{}), splat(255.F));
+    const Opponents<Floats> hue = chromaticities(r, g, b, r + g + b, kHueWeight, kDarkness);
+    store(red + i, hue.red_green);
+    store(green + i, hue.yellow_blue);
+    store(blue + i, (r + g + b) * (1 / 765.F));
+  }
+}
+
+void colour_codes(const ColourRows& colours, int count, int32_t* codes) {
+  for (int fern = 0; fern < kColourFerns; ++fern) {
+    for (int i = 0; i < count; i += kLanes) store(codes + fern * count + i, colour_code(colours, i, fern));
+  }
+}
+
+void colour_posteriors(const ColourRows& colours, int count, const float* table, float* means) {
+  for (int i = 0; i < count; i += kLanes) {
+    Floats sum = {};
+    for (int fern = 0; fern < kColourFerns; ++fern) sum += gather(table, colour_code(colours, i, fern));
+    store(means + i, sum * (1.F / kColourFerns));
   }
 }
 

@@ -4,9 +4,9 @@ namespace fernery::track {
 namespace {
 
 constexpr uint32_t kMaxObservations = 48, kMaxLookAlikes = 64;
-constexpr size_t kPending = 4;
+constexpr size_t kPending = 2;
 constexpr int kFirstRounds = 16, kRehearsedLookAlikes = 4;
-constexpr float kFirstRate = 1, kNewRate = 0.08F, kRehearsalRate = 0.15F;
+constexpr float kFirstRate = 0.5F, kNewRate = 0.08F, kRehearsalRate = 0.15F;
 // The first observation is the only one that cannot have drifted, so it gets this share of rehearsals.
 constexpr float kFirstShare = 0.1F;
 // The chance that a new observation enters a full store. A low one makes the store reach further back.

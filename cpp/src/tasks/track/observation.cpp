@@ -5,10 +5,11 @@ namespace {
 
 // A probe's step, in the logarithm of a side and in radians. Each moves the target's edge by most of a cell.
 constexpr float kSideStep = 0.16F, kAngleStep = 0.15F;
-// The share of each measured change that is made in one frame. Shape and angle are noisier than size.
-constexpr float kSizeGain = 0.7F, kShapeGain = 0.4F, kAngleGain = 0.5F;
+// The share of each measured change that is made in one frame. Shape is the noisiest, and angle
+// changes fastest.
+constexpr float kSizeGain = 0.6F, kShapeGain = 0.15F, kAngleGain = 0.8F;
 // Labels are exp(-falloff × distance²), in cells for shifts and in steps for probes.
-constexpr float kShiftFalloff = 0.9F, kProbeFalloff = 0.22F;
+constexpr float kShiftFalloff = 0.7F, kProbeFalloff = 0.22F;
 // The target is also learned with this many times less detail, so that it is known out of focus.
 constexpr float kBlur = 4, kBlurredLabel = 0.8F;
 // Shifts beyond this squared distance are background, of which only the hardest few are learned.

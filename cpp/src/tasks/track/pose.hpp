@@ -7,6 +7,8 @@
 
 namespace fernery::track {
 
+constexpr float kFullTurn = 6.2831853F;
+
 struct Pose {
   float x = 0, y = 0;  ///< the centre, in a Box's coordinates
   float width = 0, height = 0;
@@ -31,6 +33,7 @@ struct Pose {
     return {x + cos * u - sin * v, y + sin * u + cos * v, width, height, angle};
   }
 
+  Pose at(float new_x, float new_y) const { return {new_x, new_y, width, height, angle}; }
   Pose scaled(float x_factor, float y_factor) const {
     return {x, y, width * x_factor, height * y_factor, angle};
   }
