@@ -1,6 +1,7 @@
-"""The detector on INRIA Person beside OpenCV's HOG, on Caltech's boxed classes and on a huge image.
+"""The detector on INRIA Person beside OpenCV's HOG, on parts and cells, on Caltech and on a huge image.
 
-bench/run detect [default] [best] [paper] [structure] [rescore] [peer] [windows] [caltech] [large]
+bench/run detect [default] [best] [paper] [structure] [rescore] [peer] [windows]
+                 [pcb] [blood] [aircraft] [caltech] [large]
 """
 
 import sys
@@ -17,7 +18,7 @@ import numpy as np
 import fernery
 from fernery.datasets import read_boxes
 from fernery.detect import Detections
-from fernery.evaluation import box_iou, detection_scores
+from fernery.evaluation import box_iou, corner_iou, detection_scores
 
 warnings.filterwarnings("ignore", ".*too small")  # one of INRIA's people is
 
@@ -28,6 +29,7 @@ METHODS = {
     "structure": {"method": "structure"},
     "rescore": {"rescore": True},
 }
+FIELD = ("pcb", "blood", "aircraft")
 
 
 def upright(boxes):
@@ -105,6 +107,7 @@ def windows():
     from fernery.detect.settings import Settings
     from fernery.detect.shapes import plan_shapes
     from fernery.detect.structure import StructureTrainer
+    from fernery.detect.views import MIRRORED
 
     train, test = (read_boxes(harness.data(f"inria/{part}")) for part in ("train", "test"))
     empty = sorted(path for path, boxes in zip(train.images, train.boxes, strict=True) if not len(boxes))
@@ -117,7 +120,7 @@ def windows():
     def cut(images, boxes, sides):
         data = WindowSource(images, annotate(len(images), boxes, None, None), None)
         cuts = [
-            Cut(i, 0, frame[None], side)
+            Cut.exactly(i, 0, np.append(frame, 0), side)
             for i, own in enumerate(boxes)
             for frame in shape.frame(own)
             for side in sides
@@ -131,9 +134,9 @@ def windows():
         return np.hstack([corners, corners + sides])
 
     def examples(images, boxes, backgrounds, ratio):
-        objects = cut(images, boxes, (False, True))
+        objects = cut(images, boxes, (0, MIRRORED))
         counts = np.bincount(np.arange(ratio * len(objects)) % len(backgrounds))
-        return objects, cut(backgrounds, list(map(random_boxes, backgrounds, counts)), (False,))
+        return objects, cut(backgrounds, list(map(random_boxes, backgrounds, counts)), (0,))
 
     # As in a whole fit, the background is random windows and the whole-window detector's mistakes.
     objects, background = examples(*zip(*boxed, strict=True), empty[:-150], 2)
@@ -151,6 +154,40 @@ def windows():
         rows.append((kernel, parts, str(trainer.C), f"{average_precision_score(truth, scores):.4f}"))
         print(*rows[-1], file=sys.stderr, flush=True)
     harness.print_table("The structure kernel on INRIA windows", ["base kernel", "parts", "C", "AP"], rows)
+
+
+def field(name):
+    """Default settings on a set's own training and test parts; `any_angle` where its boxes are turned."""
+    if name == "aircraft":
+        train, test = (read_boxes(harness.data(name), part, exact=True) for part in ("train", "val"))
+    else:
+        train, test = (read_boxes(harness.data(f"{name}/{part}")) for part in ("train", "test"))
+    model = fernery.Detector(any_angle=train.corners is not None, threshold=0, n_jobs=2)
+    _, seconds = harness.timed(lambda: model.fit(train.images, train.corners or train.boxes, train.labels))
+    images = list(map(fernery.read_image, test.images))
+    found, spent = harness.timed(lambda: model.set_params(n_jobs=1).predict(images), clock=time.process_time)
+    scores = detection_scores(found, test.corners or test.boxes, test.labels)
+
+    sureness, false = np.concatenate([one.scores for one in found]), np.concatenate(scores.false)
+    hits = np.cumsum(~false[np.argsort(-sureness, kind="stable")])
+    f1 = 200 * hits / (np.arange(1, len(hits) + 1) + sum(map(len, test.boxes)))
+    accuracy = 100 * scores.ap50, 100 * model.expected_ap_.mean, f1[(sureness >= 0.5).sum() - 1], f1.max()
+    error = angle_error(found, test.corners) if test.corners else None
+    return name, *accuracy, error, 1000 * spent / len(images), seconds
+
+
+def angle_error(found, truth):
+    """The median, modulo a quarter turn, over the true boxes that a detection overlaps by half."""
+    errors = []
+    for one, corners in zip(found, truth, strict=True):
+        for overlaps, (x, y) in zip(
+            corner_iou(corners, one.corners), corners[:, 1] - corners[:, 0], strict=True
+        ):
+            if overlaps.max(initial=0) >= 0.5:
+                errors.append(
+                    abs((one.angles[overlaps.argmax()] - np.degrees(np.arctan2(y, x)) + 45) % 90 - 45)
+                )
+    return float(np.median(errors))
 
 
 def caltech():
@@ -197,9 +234,21 @@ def large():
 
 
 if __name__ == "__main__":
-    wanted = sys.argv[1:] or [*METHODS, "peer", "windows", "caltech", "large"]
+    wanted = sys.argv[1:] or [*METHODS, "peer", "windows", *FIELD, "caltech", "large"]
     if set(wanted) & {*METHODS, "peer"}:
         people(wanted)
+    if rows := [field(name) for name in FIELD if name in wanted]:
+        header = [
+            "",
+            "AP, %",
+            "expected",
+            "F1 at 0.5",
+            "best F1",
+            "angle error",
+            "ms an image",
+            "fit on two cores, s",
+        ]
+        harness.print_table("Parts and specimens", header, rows)
     for part in (windows, caltech, large):
         if part.__name__ in wanted:
             part()

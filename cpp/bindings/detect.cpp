@@ -6,14 +6,21 @@ using namespace fernery::bindings;
 
 namespace {
 
-Span<const Box> boxes_of(const Array<float>& corners) {
-  require(corners.ndim() == 2 && corners.shape(1) == 4, "boxes must have the shape (n, 4)");
-  return {reinterpret_cast<const Box*>(corners.data()), static_cast<size_t>(corners.shape(0))};
+// Boxes, turned boxes, quadrilaterals and opinions are all rows of floats.
+template <class Row>
+constexpr py::ssize_t kFloatsIn = sizeof(Row) / sizeof(float);
+
+template <class Row>
+Span<const Row> rows_of(const Array<float>& array) {
+  require(array.ndim() == 2 && array.shape(1) == kFloatsIn<Row>, "expected the shape (n, ", kFloatsIn<Row>,
+          ")");
+  return {reinterpret_cast<const Row*>(array.data()), static_cast<size_t>(array.shape(0))};
 }
 
-py::array_t<float> boxes_array(const std::vector<Box>& boxes) {
-  return py::array_t<float>({static_cast<py::ssize_t>(boxes.size()), py::ssize_t{4}},
-                            reinterpret_cast<const float*>(boxes.data()));
+template <class Row>
+py::array_t<float> rows_array(const std::vector<Row>& rows) {
+  return py::array_t<float>({static_cast<py::ssize_t>(rows.size()), kFloatsIn<Row>},
+                            reinterpret_cast<const float*>(rows.data()));
 }
 
 py::array_t<uint8_t> windows_array(const DetectorDraft& draft, int shape, Buffer<uint8_t> bytes) {
@@ -31,30 +38,52 @@ Archive cancellable(const Execution& execution, const Work& work) {
   return archive;
 }
 
-py::tuple detect(const Detector& self, const ImageView& image, float threshold, const Execution& execution) {
-  std::vector<Box> boxes, parts;
-  std::vector<float> scores;
-  std::vector<int32_t> labels;
-  for (const Detection& found : without_gil([&] { return self.detect(image, threshold, execution); })) {
-    boxes.push_back(found.box);
-    scores.push_back(found.score);
-    labels.push_back(found.label);
-    parts.insert(parts.end(), found.parts.begin(), found.parts.end());
-  }
-  return py::make_tuple(boxes_array(boxes), to_array(scores), to_array(labels), boxes_array(parts));
+template <class Item, class Field>
+std::vector<Field> column(const std::vector<Item>& items, Field Item::* field) {
+  std::vector<Field> values;
+  values.reserve(items.size());
+  for (const Item& item : items) values.push_back(item.*field);
+  return values;
 }
 
-py::list mine(const DetectorDraft& self, const ImageView& image, const Array<float>& boxes,
+py::tuple detect(const Detector& self, const ImageView& image, float threshold, const Execution& execution) {
+  const std::vector<Detection> found = without_gil([&] { return self.detect(image, threshold, execution); });
+  std::vector<Box> parts;
+  for (const Detection& one : found) parts.insert(parts.end(), one.parts.begin(), one.parts.end());
+  return py::make_tuple(
+      rows_array(column(found, &Detection::box)), to_array(column(found, &Detection::score)),
+      to_array(column(found, &Detection::label)), rows_array(parts),
+      rows_array(column(found, &Detection::corners)), to_array(column(found, &Detection::angle)));
+}
+
+py::tuple search(const DetectorDraft& self, const ImageView& image, const Execution& execution) {
+  using detection::Candidate;
+  const std::vector<Candidate> found = without_gil([&] { return self.search(image, execution); });
+  return py::make_tuple(rows_array(column(found, &Candidate::place)),
+                        to_array(column(found, &Candidate::label)),
+                        rows_array(column(found, &Candidate::opinions)));
+}
+
+py::array_t<float> shared_areas(const Array<float>& first, const Array<float>& second) {
+  const Span<const Quad> a = rows_of<Quad>(first), b = rows_of<Quad>(second);
+  require(a.size() == b.size(), "the shapes must come in pairs");
+  std::vector<float> areas(a.size());
+  for (size_t i = 0; i < a.size(); ++i) areas[i] = shared_area(a[i], b[i]);
+  return to_array(std::move(areas));
+}
+
+py::list mine(const DetectorDraft& self, const ImageView& image, const Array<float>& places,
               const Array<int32_t>& labels, float overlap, const Array<int32_t>& limits, uint64_t seed) {
   std::vector<TrueBox> truth;
-  require(boxes_of(boxes).size() == span_of(labels).size(), "there must be a label for each box");
-  for (const Box& box : boxes_of(boxes)) truth.push_back({box, labels.data()[truth.size()]});
+  require(rows_of<TurnedBox>(places).size() == span_of(labels).size(), "there must be a label for each box");
+  for (const TurnedBox& place : rows_of<TurnedBox>(places))
+    truth.push_back({place, labels.data()[truth.size()]});
   py::list shapes;
   for (MinedWindows& mined :
        without_gil([&] { return self.mine(image, truth, overlap, span_of(limits), seed); })) {
     shapes.append(
         py::make_tuple(windows_array(self, static_cast<int>(shapes.size()), std::move(mined.windows)),
-                       boxes_array(mined.boxes), to_array(mined.scores)));
+                       rows_array(mined.boxes), to_array(mined.scores)));
   }
   return shapes;
 }
@@ -66,9 +95,11 @@ FERNERY_BIND(detect) {
   module.attr("HOG_CELL_SCALE") = kHogCellScale;
   module.attr("CASCADE_STEP") = kCascadeStep;
   module.attr("VOTES_PER_UNIT") = BoostedTrees::kVotesPerUnit;
+  module.def("shared_areas", &shared_areas);
   py::class_<Detector>(module, "Detector")
       .def(py::init<const Archive&>())
       .def("detect", &detect)
+      .def("any_angle", &Detector::any_angle)
       .def("parts", &Detector::parts)
       .def("smallest_objects", &Detector::smallest_objects);
   py::class_<BoostSettings>(module, "BoostSettings")
@@ -81,11 +112,19 @@ FERNERY_BIND(detect) {
   py::class_<DetectorDraft>(module, "Draft")
       .def(py::init<const Archive&>())
       .def("mine", &mine)
+      .def("search", &search)
       .def("cut",
-           [](const DetectorDraft& self, const ImageView& image, int shape, const Array<float>& boxes,
-              uint64_t seed) {
-             return windows_array(self, shape,
-                                  without_gil([&] { return self.cut(image, shape, boxes_of(boxes), seed); }));
+           [](const DetectorDraft& self, const ImageView& image, int shape, const Box& pivot, float angle,
+              const Array<float>& boxes, uint64_t seed) {
+             const Span<const Box> rows = rows_of<Box>(boxes);
+             return windows_array(self, shape, without_gil([&] {
+                                    return self.cut(image, shape, {pivot, angle}, rows, seed);
+                                  }));
+           })
+      .def("patches",
+           [](const DetectorDraft& self, const ImageView& image, const Array<float>& places, int side) {
+             const Span<const TurnedBox> rows = rows_of<TurnedBox>(places);
+             return to_array(without_gil([&] { return self.patches(image, rows, side); }));
            })
       .def("boost_trees",
            [](const DetectorDraft& self, int shape, Bytes positives, Bytes negatives, int pool,

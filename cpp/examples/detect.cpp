@@ -15,7 +15,12 @@ int main(int argc, char** argv) {
       for (const fernery::Detection& found : detector.detect(read_pnm(argv[i]).view())) {
         const fernery::Box& box = found.box;
         std::cout << detector.classes()[found.label] << ' ' << box.x0 << ' ' << box.y0 << ' ' << box.x1 << ' '
-                  << box.y1 << ' ' << found.score << '\n';
+                  << box.y1 << ' ' << found.score;
+        if (detector.any_angle()) {
+          std::cout << ' ' << found.angle;
+          for (const auto& [x, y] : found.corners) std::cout << ' ' << x << ' ' << y;
+        }
+        std::cout << '\n';
       }
     }
   } catch (const std::exception& error) {

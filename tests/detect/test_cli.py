@@ -9,6 +9,7 @@ import pytest
 import fernery
 from fernery.cli.app import run
 from fernery.detect.demo import write_scenes
+from fernery.io.images import write_image
 from fernery.io.video import Video, writing_video
 
 
@@ -53,6 +54,7 @@ def test_evaluate_prints_scores_and_reports_mistakes(cli, folder, tmp_path):
     done = cli("evaluate", folder / "m.fern", folder / "data/wrong.csv", "--report", tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()
     assert "AP at IoU 0.5:" in done.out
+    assert re.search(r"class toadstool: +AP \d+\.\d%", done.out)
     plots = [base64.b64decode(data).decode() for data in re.findall(r'svg\+xml;base64,([^"]+)', page)]
     assert len(plots) == 2
     assert ">0.01<" in plots[1]
@@ -60,8 +62,20 @@ def test_evaluate_prints_scores_and_reports_mistakes(cli, folder, tmp_path):
     assert "not found" in page
 
 
-def test_info_names_the_method(cli, folder):
-    assert "boosted" in cli("info", folder / "m.fern").out
+def test_counts_have_a_row_for_every_class(cli, folder, tmp_path):
+    image, blank = folder / "data/00.jpg", tmp_path / "blank.png"
+    write_image(blank, np.zeros((96, 128, 3), np.uint8))
+    rows = list(csv.DictReader(io.StringIO(cli("predict", folder / "m.fern", image, blank, "--count").out)))
+    labels = fernery.load(folder / "m.fern").detect(image).labels.tolist()
+    assert [row["label"] for row in rows] == ["snail", "toadstool"] * 2
+    assert [int(row["count"]) for row in rows] == [labels.count("snail"), labels.count("toadstool"), 0, 0]
+    assert "--count" in cli("predict", folder / "m.fern", image, "--count", "--format", "coco").err
+
+
+def test_info_names_the_method_and_what_to_expect(cli, folder):
+    facts = cli("info", folder / "m.fern").out
+    assert "boosted" in facts
+    assert re.search(r"expected AP at IoU 0.5: +[\d.]+% ± [\d.]+%, from \d+ held-out", facts)
 
 
 def test_a_model_or_report_never_overwrites_the_boxes(cli, folder):
@@ -70,4 +84,4 @@ def test_a_model_or_report_never_overwrites_the_boxes(cli, folder):
         ["evaluate", folder / "m.fern", folder / "data", "--report"],
     ):
         done = cli(*command, folder / "data/boxes.csv")
-        assert (done.status, "it is kept" in done.err) == (1, True)
+        assert (done.status, "is also an input" in done.err) == (1, True)

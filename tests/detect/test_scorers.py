@@ -30,7 +30,7 @@ def draft_of(method, columns, rows, levels_per_octave=8):
         archive[name] = np.int32(value)
     archive["levels_per_base"] = archive["shapes"] = np.int32(1)
     archive["threshold"] = archive["overlap"] = np.float32(0.5)
-    archive.put_section("shape/0", Shape(0, [], (columns - 2, rows - 2), 1, 0).archive())
+    archive.put_section("shape/0", Shape(0, [], [], False, (columns - 2, rows - 2), 1, 0, 0).archive())
     return Draft(archive)
 
 
@@ -38,7 +38,7 @@ def test_channels_match_their_formula(hooks, simd_level):
     image = ndimage.zoom(np.random.default_rng(0).integers(0, 256, (26, 45, 3), np.uint8), (4, 4, 1), order=1)
     draft = draft_of("boosted", 45, 26, levels_per_octave=1)
     # Seeds draw the scale of the channels, which is never finer than the image's own.
-    windows = [draft.native.cut(image, 0, [(4, 4, 176, 100)], seed)[0] for seed in range(6)]
+    windows = [draft.native.cut(image, 0, (0, 0, 0, 0), 0, [(4, 4, 176, 100)], seed)[0] for seed in range(6)]
 
     luv = ndimage.convolve(
         np.dstack(hooks.luv(image)),

@@ -116,9 +116,18 @@ class CocoWriter:
         stream.write('{"annotations": [')
 
     def add(
-        self, image: dict[str, Any], boxes: NDArray[Any], labels: Sequence[str], scores: NDArray[Any]
+        self,
+        image: dict[str, Any],
+        boxes: NDArray[Any],
+        labels: Sequence[str],
+        scores: NDArray[Any],
+        corners: NDArray[Any] | None = None,
     ) -> None:
-        """`image` holds the file_name, width and height, and its id unless that is its place from 1."""
+        """`image` holds the file_name, width and height, and its id unless that is its place from 1.
+
+        A turned box's corners are written as its outline.
+        """
+        first = self._count + 1
         self._images.append({"id": len(self._images) + 1, **image})
         for (x0, y0, x1, y1), label, score in zip(boxes.tolist(), labels, scores.tolist(), strict=True):
             self._count += 1
@@ -131,6 +140,10 @@ class CocoWriter:
                 "iscrowd": 0,
                 "score": round(score, 6),
             }
+            if corners is not None:
+                item["segmentation"] = [
+                    [round(value, 2) for value in corners[self._count - first].ravel().tolist()]
+                ]
             self._stream.write(("\n" if self._count == 1 else ",\n") + json.dumps(item))
 
     def finish(self) -> None:

@@ -12,7 +12,7 @@ from fernery import _core
 from fernery._core import detect as _native
 from fernery.detect.draft import Draft, Windows
 from fernery.detect.examples import Mined, WindowSource
-from fernery.detect.mining import Round, mine_and_learn
+from fernery.detect.mining import Learned, Round, mine_and_learn
 from fernery.detect.positives import Positives
 from fernery.detect.settings import Settings, shared_out
 from fernery.detect.shapes import Shape
@@ -33,19 +33,24 @@ def train_cascades(
     positives: Sequence[Positives],
     settings: Settings,
     seed: int,
-) -> tuple[Draft, list[list[Mined]]]:
-    """(the draft with its scorers, each shape's background from each round)."""
+) -> Learned:
+    weak: list[float | None] = [_USUAL_SHARE] * len(shapes)
 
     def learn(draft: Draft, turn: Round) -> Draft:
-        jobs = [(s, positives[s], turn.mined[s]) for s in range(len(shapes))]
+        if turn.rounds_left == 1:  # measured here and kept, so that the trial scores as the last round will
+            weak[:] = [_USUAL_SHARE if own.objects > _MANY_OBJECTS else None for own in positives]
+        jobs = [
+            (s, positives[s].objects, turn.positives[s], turn.mined[s], weak[s]) for s in range(len(shapes))
+        ]
         work = partial(_train_one, draft, settings, turn.rounds_left, turn.seed, data.n_jobs)
-        for s, arrays in enumerate(list(ordered_map(work, jobs, data.n_jobs, f"{turn.name}: learning"))):
-            draft = draft.with_arrays(s, arrays)
+        results = list(ordered_map(work, jobs, data.n_jobs, f"{turn.name}: learning"))
+        for s, (arrays, share) in enumerate(results):
+            draft, weak[s] = draft.with_arrays(s, arrays), share
         return draft
 
     most = shared_out(settings.negatives, len(shapes))
-    quotas = [min(most, 1000 + 10 * len(shape.members)) for shape in shapes]
-    return mine_and_learn(data, draft, quotas, settings.rounds, settings, seed, learn)
+    quotas = [min(most, 1000 + 10 * own.objects) for own in positives]
+    return mine_and_learn(data, draft, positives, quotas, settings.rounds, settings, seed, learn)
 
 
 def _train_one(
@@ -54,11 +59,11 @@ def _train_one(
     rounds_left: int,
     seed: int,
     n_jobs: int | None,
-    job: tuple[int, Positives, list[Mined]],
-) -> _core.Archive:
-    """A shape's new scorer and calibration."""
-    shape, positives, mined = job
-    if positives.objects > _MANY_OBJECTS:  # enough to choose a third level of tests on
+    job: tuple[int, int, Positives, list[Mined], float | None],
+) -> tuple[_core.Archive, float | None]:
+    """(a shape's new scorer and its scale, its `_weak_share`, which is measured unless the job has it)."""
+    shape, objects, positives, mined, weak = job
+    if objects > _MANY_OBJECTS:  # enough to choose a third level of tests on
         settings = replace(settings, depth=settings.depth or 3, shrinkage=settings.shrinkage or 0.25)
     learn = partial(
         _Learner, draft, shape, np.concatenate([found.windows for found in mined]), settings, seed, n_jobs
@@ -71,17 +76,17 @@ def _train_one(
         )
     else:
         # The rounds that only serve mining get fewer trees.
-        trees = settings.n_estimators or int(np.clip(4 * positives.objects, 1024, settings.most_trees))
+        trees = settings.n_estimators or int(np.clip(4 * objects, 1024, settings.most_trees))
         learner = learn(positives.windows, min(trees, max(32, trees >> 2 * rounds_left)))
         typical = np.maximum(np.median(learner.own_sums(), axis=0), 1)
-        weak = _weak_share(learn, positives, min(trees, _TRIAL_TREES)) if rounds_left == 0 else _USUAL_SHARE
+        weak = _weak_share(learn, positives, min(trees, _TRIAL_TREES)) if weak is None else weak
         floors = _FLOOR - np.clip(0.3 - weak, 0, 0.7) * typical
         even, slope = np.clip(weak / 2, -0.05, 0.4) * typical[-1], _SLOPE / typical[-1]
     arrays = _core.Archive()
     arrays.put_section("scorer", learner.scorer)
     arrays["scorer/floors"] = np.clip(floors, -30000, 30000).astype(np.int16)
     arrays["gain"], arrays["offset"] = np.float32(slope), np.float32(-slope * even)
-    return arrays
+    return arrays, weak
 
 
 @dataclass
@@ -132,8 +137,6 @@ def _weak_share(learn: Callable[[Windows, int], _Learner], positives: Positives,
     Boosting separates its training set, so new objects score lower, and far lower where it saw only a few
     varied ones. A short trial without a third of them measures this, as the lower quartile of that third.
     """
-    if positives.objects > _MANY_OBJECTS:
-        return _USUAL_SHARE
     if positives.objects < 3:
         return 0
     _, objects = np.unique(positives.rows, return_inverse=True)

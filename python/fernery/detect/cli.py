@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fernery.arguments import choice, number
 from fernery.commands.batch import Batch
 from fernery.commands.jobs import Evaluation, Training
+from fernery.commands.terminal import note
 from fernery.datasets.box_list import UNNAMED
 from fernery.detect import Detections, Detector
 from fernery.errors import naming
@@ -24,16 +25,21 @@ def train(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="Boxes as CSV, Pascal VOC, COCO or YOLO.")],
     *,
     method: Annotated[str | None, typer.Option(metavar="NAME", help="boosted, bayes or structure.")] = None,
+    any_angle: Annotated[
+        bool | None, typer.Option("--any-angle", help="Find objects at every angle, with turned boxes.")
+    ] = None,
 ) -> None:
     """Learn to find objects, from boxes."""
     from fernery.datasets.boxes import read_boxes
 
-    model = job.configure(Detector, method=method)
+    model = job.configure(Detector, method=method, any_angle=any_angle)
     examples = job.read(read_boxes, data)
     count = sum(map(len, examples.boxes))
     if count == 0:
         raise ValueError(f"{data}: it has no boxes to learn from")
-    model.fit(examples.images, examples.boxes, examples.labels, ignore=examples.ignore)
+    if examples.corners is not None and not model.any_angle:
+        note("The boxes are turned. Without --any-angle, the upright boxes around them are learned.")
+    model.fit(examples.images, examples.corners or examples.boxes, examples.labels, ignore=examples.ignore)
     used = count - len(model.unused_boxes_) - sum(int(flags.sum()) for flags in examples.ignore)
     facts = {
         "images": len(examples.images),
@@ -47,7 +53,16 @@ def describe(model: Detector) -> dict[str, object]:
     sizes = ", ".join(
         f"{label} {width:.0f} x {height:.0f}" for label, width, height in model.smallest_objects_
     )
-    return {"method": model.method_, "threshold": model.threshold, "smallest objects": sizes}
+    expected = "unknown: no images were held out"
+    if model.expected_ap_ is not None:
+        mean, error, objects = model.expected_ap_
+        expected = f"{mean:.1%} ± {error:.1%}, from {objects} held-out objects"
+    return {
+        "method": model.method_ + (", at any angle" if model.any_angle_ else ""),
+        "threshold": model.threshold,
+        "smallest objects": sizes,
+        "expected AP at IoU 0.5": expected,
+    }
 
 
 @dataclass
@@ -64,13 +79,18 @@ def predict(
         float | None, typer.Option(metavar="SCORE", help="The lowest score to keep, from 0 to 1.")
     ] = None,
     format: Annotated[str | None, typer.Option(metavar="NAME", help="csv or coco.")] = None,
+    count: Annotated[
+        bool, typer.Option("--count", help="Write how many objects of each class there are.")
+    ] = False,
 ) -> None:
     format = format or ("coco" if batch.out is not None and batch.out.suffix.lower() == ".json" else "csv")
     write = choice("format", format.lower(), {"csv": _write_csv, "coco": _write_coco})
+    if count and write is _write_coco:
+        raise ValueError("--count writes CSV, not COCO's JSON")
     if threshold is not None:
         model.set_params(threshold=number("--threshold", threshold, 0, 1))
     batch.draw(partial(_draw, model))
-    write(model, batch)
+    (_write_counts if count else write)(model, batch)
 
 
 def _detect(model: Detector, pixels: Pixels) -> _Answer:
@@ -82,16 +102,26 @@ def _draw(model: Detector, pixels: Pixels, answer: _Answer) -> NDArray[np.uint8]
 
 
 def _write_csv(model: Detector, batch: Batch) -> None:
-    columns = ["label", "x0", "y0", "x1", "y1", "score"]
+    turned = ["angle", *(f"corner{k}_{axis}" for k in range(4) for axis in "xy")] if model.any_angle_ else []
+    columns = ["label", "x0", "y0", "x1", "y1", "score", *turned]
     with batch.table(columns) as write:
         for picture, answer in batch.map(partial(_detect, model)):
             found = answer.found
-            for box, label, score in zip(
-                found.boxes.tolist(), found.labels.astype(str), found.scores, strict=True
-            ):
-                write(picture, [label, *(f"{corner:.1f}" for corner in box), f"{score:.4f}"])
+            for k, label in enumerate(found.labels.astype(str)):
+                row = [label, *(f"{side:.1f}" for side in found.boxes[k]), f"{found.scores[k]:.4f}"]
+                if found.corners is not None and found.angles is not None:
+                    angle = round(float(found.angles[k]), 1) % 360
+                    row += [f"{value:.1f}" for value in (angle, *found.corners[k].flat)]
+                write(picture, row)
             if len(found) == 0:  # so that a clean picture differs from one that was never run
                 write(picture, [None] * len(columns))
+
+
+def _write_counts(model: Detector, batch: Batch) -> None:
+    with batch.table(["label", "count"]) as write:
+        for picture, answer in batch.map(partial(_detect, model)):
+            for label in model.classes_:
+                write(picture, [str(label), int((answer.found.labels == label).sum())])
 
 
 def _write_coco(model: Detector, batch: Batch) -> None:
@@ -105,9 +135,8 @@ def _write_coco(model: Detector, batch: Batch) -> None:
         for picture, answer in batch.map(partial(_detect, model)):
             image = {"file_name": picture.image, "width": answer.size[0], "height": answer.size[1]}
             image |= picture.source.coco or ({} if picture.frame is None else {"frame": picture.frame})
-            writer().add(
-                image, answer.found.boxes, answer.found.labels.astype(str).tolist(), answer.found.scores
-            )
+            found = answer.found
+            writer().add(image, found.boxes, found.labels.astype(str).tolist(), found.scores, found.corners)
         if writer.cache_info().currsize:
             writer().finish()
 
@@ -130,4 +159,8 @@ def evaluate(model: Detector, job: Evaluation) -> None:
             f"{data}: the model cannot find classes it never saw: {', '.join(strangers)}", stacklevel=1
         )
     findings = Findings.of(model, examples, by_class=by_class)
-    job.finish(findings.figures(), "Detection report", partial(detection_sections, findings))
+    job.finish(
+        findings.figures() | findings.class_figures(),
+        "Detection report",
+        partial(detection_sections, findings),
+    )

@@ -28,6 +28,11 @@ class Draft:
         return _native.Draft(self.archive)
 
     @property
+    def angles(self) -> int:
+        """How many the scan takes in a quarter turn."""
+        return int(self.archive["angles"]) if "angles" in self.archive else 1
+
+    @property
     def has_scorers(self) -> bool:
         return bool(self.archive.section("shape/0/scorer").names())
 

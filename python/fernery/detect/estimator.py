@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,13 +10,21 @@ from numpy.typing import ArrayLike, NDArray
 from fernery import _core
 from fernery._core import detect as _native
 from fernery.arguments import number
-from fernery.datasets.annotations import annotate
+from fernery.datasets.annotations import annotate, upright_shapes
 from fernery.detect.detections import Detections
 from fernery.detect.settings import PRESETS, Settings
 from fernery.estimator import Estimator
-from fernery.io.images import ImageLike, Images, Pixels, image_list, map_images, read_image, upright_boxes
+from fernery.io.images import ImageLike, Images, Pixels, image_list, map_images, read_image
 from fernery.labels import read_classes
 from fernery.parallel import execution, thread_count
+
+
+class Expectation(NamedTuple):
+    """A score on held-out images."""
+
+    mean: float
+    standard_error: float
+    objects: int
 
 
 class Detector(Estimator):
@@ -30,16 +38,22 @@ class Detector(Estimator):
             "bayes" (semi-naive Bayes ferns) or "structure" (an SVM on HOG with movable parts, which it also
             returns).
         preset: "default", "paper" (the Bayes ferns) or "best" (slower and more accurate).
-        threshold: The least score to return, from 0 to 1. It can be changed after fitting.
+        threshold: The least score to return, from 0 to 1. Scores are set on held-out images so that 0.5 is
+            near the best F1. It can be changed after fitting.
         min_size: The smallest object to find, as the square root of its box's area in pixels. By default, a
             little under the smallest in training. A larger one is faster.
         mirror: Whether a mirrored object is of the same class. By default it is, unless it looks like
             another.
+        turn: Whether to learn from copies that are upside down or on their side. By default, where they look
+            as natural as held-out objects do, as with defects and cells.
+        any_angle: Whether to find objects at every angle, with `corners` and `angles`. It is slower.
         complete: Whether every object in the training images has a box. By default, where a quarter or more
             of the images are empty, the most object-like windows in the others are not learned as background.
         overlap: A box is suppressed if it shares more than this (0.65) of the smaller one's area with a
             better box of its class.
         refine: Whether to fit each box to its object by regression (True).
+        verify: Whether small networks look again at what the scan finds. By default, where 60 or more boxes
+            may be flipped, and held-out images show that it helps.
         rescore: Whether the structure kernel scores a cascade's survivors again, and gives their parts.
         n_estimators: Trees or ferns for each window. By default, more with more boxes.
         depth: Of a tree, from 1 to 4. By default 2, or 3 for over 600 boxes.
@@ -52,6 +66,8 @@ class Detector(Estimator):
 
     Attributes:
         classes_: The labels, sorted; ["object"] if none were given.
+        any_angle_: Whether detections have `corners` and `angles`.
+        expected_ap_: The mean average precision on held-out training images, or None if none could be spared.
         method_: The method in use.
         smallest_objects_: (label, width, height) for each window: the smallest box that it finds, in pixels.
         unused_boxes_: (n, 2): the image and the place in it of each training box that was too small to use.
@@ -67,9 +83,12 @@ class Detector(Estimator):
         threshold: float = 0.5,
         min_size: float | None = None,
         mirror: bool | None = None,
+        turn: bool | None = None,
+        any_angle: bool = False,
         complete: bool | None = None,
         overlap: float | None = None,
         refine: bool | None = None,
+        verify: bool | None = None,
         rescore: bool | None = None,
         n_estimators: int | None = None,
         depth: int | None = None,
@@ -85,9 +104,12 @@ class Detector(Estimator):
         self.threshold = threshold
         self.min_size = min_size
         self.mirror = mirror
+        self.turn = turn
+        self.any_angle = any_angle
         self.complete = complete
         self.overlap = overlap
         self.refine = refine
+        self.verify = verify
         self.rescore = rescore
         self.n_estimators = n_estimators
         self.depth = depth
@@ -108,9 +130,10 @@ class Detector(Estimator):
     ) -> Self:
         """Learns from images in which the objects have boxes. Whatever has none is background.
 
-        `boxes` has an (n, 4) array of x0, y0, x1, y1 for each image, and n may be 0. `labels` and `ignore`
-        have, for each image, a value for each box or one for them all. An ignored box is neither object nor
-        background.
+        `boxes` has an (n, 4) array of x0, y0, x1, y1 for each image, and n may be 0. It may instead have the
+        (n, 4, 2) corners of turned boxes, of which only `any_angle` learns more than the boxes around them.
+        `labels` and `ignore` have, for each image, a value for each box or one for them all. An ignored box
+        is neither object nor background.
         """
         from fernery.detect.recipe import train
 
@@ -134,23 +157,29 @@ class Detector(Estimator):
         """The objects in one image, such as a video's frame, perhaps at another threshold."""
         self._require_fitted()
         least = self._threshold() if threshold is None else threshold
-        boxes, scores, labels, parts = self._native.detect(read_image(image), least, execution(self.n_jobs))
+        boxes, scores, labels, parts, corners, angles = self._native.detect(
+            read_image(image), least, execution(self.n_jobs)
+        )
         shaped = None if self._parts is None else parts.reshape(len(boxes), self._parts, 4)
-        return Detections(boxes, scores, self.classes_[labels], shaped)
+        turned = (corners.reshape(-1, 4, 2), angles) if self.any_angle_ else ()
+        return Detections(boxes, scores, self.classes_[labels], shaped, *turned)
 
     def predict_labelled(
         self, images: Images, boxes: Iterable[ArrayLike]
     ) -> tuple[list[Detections], list[NDArray[np.float64]]]:
-        """For scoring: (each image's detections at threshold 0, its true boxes on the upright image)."""
+        """For scoring: (each image's detections at threshold 0, its true boxes on the upright image).
+
+        Corners stay corners for a model with `any_angle`, and otherwise become the boxes around them.
+        """
         self._require_fitted()
         listed = image_list(images)
         truth = annotate(len(listed), boxes, None, None)
         results = list(map_images(partial(_with_shape, self), listed, n_jobs=self.n_jobs, stage="detecting"))
+        shapes = truth.shapes() if self.any_angle_ else truth.boxes
         upright = [
-            upright_boxes(truth.boxes[truth.rows(i)], listed[i], shape)
-            for i, (_, shape) in enumerate(results)
+            upright_shapes(shapes[truth.rows(i)], listed[i], shape) for i, (_, shape) in enumerate(results)
         ]
-        return [found for found, _ in results], [corners.astype(float) for corners in upright]
+        return [found for found, _ in results], upright
 
     def score(self, images: Images, boxes: Iterable[ArrayLike], labels: Iterable[Any] | None = None) -> float:
         """The mean average precision at IoU 0.5, whatever the threshold."""
@@ -170,6 +199,11 @@ class Detector(Estimator):
     def _restore(self, archive: _core.Archive) -> None:
         native = _native.Detector(archive)
         self.classes_ = read_classes(archive)
+        self.any_angle_ = native.any_angle()
+        self.expected_ap_ = None
+        if "expected" in archive:
+            mean, error, objects = archive["expected"].tolist()
+            self.expected_ap_ = Expectation(float(mean), float(error), int(objects))
         self.method_ = archive.text("method")
         self.unused_boxes_ = (
             archive["unused_boxes"] if "unused_boxes" in archive else np.empty((0, 2), np.int64)

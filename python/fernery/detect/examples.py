@@ -4,18 +4,19 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from fernery import _core
-from fernery.boxes import box_iou
-from fernery.datasets.annotations import Annotations
+from fernery.boxes import box_iou, boxes_around, turned_boxes
+from fernery.datasets.annotations import Annotations, upright_shapes
 from fernery.detect.draft import Draft, Windows
 from fernery.detect.settings import Settings
 from fernery.detect.shapes import Boxes, Shape
-from fernery.io.images import ImageLike, Pixels, image_name, learn_pixel_range, map_images, upright_boxes
+from fernery.detect.views import undoing, viewed, viewed_places
+from fernery.io.images import ImageLike, Pixels, image_name, learn_pixel_range, map_images
 
 MOST_CHANNELS = 32
 _ENOUGH_EMPTY = 0.25  # as a share of the images
@@ -28,9 +29,16 @@ class Cut:
 
     image: int
     shape: int
-    boxes: Boxes
-    mirrored: bool = False
-    degrees: float = 0  # by which the picture is turned about the first box
+    place: NDArray[np.float64]  # a box in the image, and its angle
+    boxes: Boxes  # from that box's centre and along its sides, in the view
+    view: int = 0
+    degrees: float = 0  # by which the boxes are turned further
+    crop: tuple[int, ...] | None = None  # x0, y0, x1, y1: the part of the image that stands for all of it
+
+    @classmethod
+    def exactly(cls, image: int, shape: int, place: NDArray[Any], view: int = 0) -> "Cut":
+        half = (place[2:4] - place[:2]) / 2
+        return cls(image, shape, place, np.concatenate([-half, half])[None], view)
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ class Mined:
     """Windows of background for one shape, and where they were found."""
 
     windows: Windows
-    boxes: NDArray[np.float32]
+    boxes: NDArray[np.float64]  # each with its angle
     scores: NDArray[np.float32]
     images: NDArray[np.intp]
 
@@ -46,8 +54,14 @@ class Mined:
 class WindowSource:
     """Images are decoded anew on each pass, so that only windows are held."""
 
-    def __init__(self, images: Sequence[ImageLike], truth: Annotations, n_jobs: int | None) -> None:
+    def __init__(
+        self, images: Sequence[ImageLike], truth: Annotations, n_jobs: int | None, turned: bool = False
+    ) -> None:
+        """With `turned`, the truth's boxes become turned ones if it has corners."""
         self.images, self.truth, self.n_jobs = images, truth, n_jobs
+        self.held_out = np.zeros(len(images), bool)  # from a trial of the training
+        self.views = np.zeros(1, int)  # in which background is mined
+        self.at_edge = np.zeros(len(truth.boxes), bool)  # for each box
         sizes = list(map_images(_size, images, n_jobs=n_jobs, stage="reading"))
         self.range: _core.PixelRange = learn_pixel_range(images, n_jobs)
         self.colours = max(channels for *_, channels in sizes)
@@ -57,7 +71,9 @@ class WindowSource:
                 raise ValueError(f"{name}: it has {channels} channels; the limit is {MOST_CHANNELS}")
             if channels != self.colours and (channels, self.colours) != (1, 3):
                 raise ValueError(f"{name}: it has {channels} channels, but other images have {self.colours}")
-            boxes = upright_boxes(truth.boxes[rows], images[index], (height, width))
+            boxes = upright_shapes(truth.shapes()[rows], images[index], (height, width))
+            if truth.corners is not None:
+                truth.corners[rows], boxes = boxes, boxes_around(boxes)
             if (
                 outside := (boxes[:, :2] > (width, height)).any(axis=1) | (boxes[:, 2:] < 0).any(axis=1)
             ).any():
@@ -65,6 +81,11 @@ class WindowSource:
                     f"{name}: the box {boxes[outside][0].tolist()} lies outside its {width} x {height} pixels"
                 )
             truth.boxes[rows] = np.clip(boxes, 0, (width, height) * 2)
+            self.at_edge[rows] = np.hstack([boxes[:, :2] <= 2, boxes[:, 2:] >= (width - 2, height - 2)]).any(
+                axis=1
+            )
+        if turned and truth.corners is not None:
+            truth.boxes, truth.angles = turned_boxes(truth.corners)
 
     def report_unused(self, shapes: Sequence[Shape]) -> list[tuple[int, int]]:
         """Warns of the boxes that no shape learns from, and returns each one's image and place in it."""
@@ -96,20 +117,45 @@ class WindowSource:
         windows = {number: cells for some in done for number, cells in some}
         return [windows[number] for number in range(len(cuts))]
 
+    def patches(
+        self, draft: Draft, images: NDArray[np.intp], places: NDArray[Any], side: int
+    ) -> NDArray[np.uint8]:
+        """Count × side × side × channels: each turned box in its image, with its size in the last two."""
+        order = np.argsort(images, kind="stable")
+        used, starts = np.unique(images[order], return_index=True)
+        groups = np.split(order, starts[1:])
+        work, sources = partial(_cut_patches, draft, side), [self.images[index] for index in used]
+        done = map_images(
+            work, sources, (places[g] for g in groups), n_jobs=self.n_jobs, stage="cutting patches"
+        )
+        patches = np.empty((len(images), side, side, self.colours + 2), np.uint8)
+        for group, some in zip(groups, done, strict=True):
+            patches[group] = some.reshape(-1, *patches.shape[1:])
+        return patches
+
     def mine(
-        self, draft: Draft, quotas: Sequence[int], settings: Settings, seed: int, stage: str
+        self,
+        draft: Draft,
+        quotas: Sequence[int],
+        settings: Settings,
+        seed: int,
+        stage: str,
+        *,
+        trial: bool = False,
     ) -> list[Mined]:
         """For each shape, up to its quota of the background that scores best.
 
         Images are visited in a random order until every quota is full. Each gives only a few windows, so that
-        they come from many.
+        they come from many. A trial leaves out those that are held out.
         """
         order = np.random.default_rng(seed).permutation(len(self.images))
+        order = order[~self.held_out[order]] if trial else order
         limits = np.ceil(np.minimum(3 * np.array(quotas) / len(order), 1000)).astype(np.int32)
-        labels = np.where(self.truth.ignored, -1, self.truth.labels)
+        places, labels = self.truth.places(), np.where(self.truth.ignored, -1, self.truth.labels)
+        views = self.views[(order + seed) % len(self.views)]
         truths = (
-            (self.truth.boxes[self.truth.rows(i)], labels[self.truth.rows(i)], seed + (int(i) << 32))
-            for i in order
+            (places[self.truth.rows(i)], labels[self.truth.rows(i)], int(view), seed + (int(i) << 32))
+            for i, view in zip(order, views, strict=True)
         )
         work = partial(
             _mine_windows, draft, settings.background_overlap, np.where(limits > 0, np.maximum(limits, 4), 0)
@@ -145,7 +191,7 @@ class WindowSource:
         labelled = np.unique(mined.images[counts[mined.images] > 0])
         for image in labelled:
             own = np.flatnonzero(mined.images == image)
-            boxes, truth = mined.boxes[own], self.truth.boxes[self.truth.rows(image)]
+            boxes, truth = mined.boxes[own, :4], self.truth.boxes[self.truth.rows(image)]
             inside = np.maximum(box_iou(boxes, truth, crowd=True), box_iou(truth, boxes, crowd=True).T)
             suspect[own] = inside.max(axis=1, initial=0) < 0.5
         ranked = np.flatnonzero(suspect)[np.argsort(-mined.scores[suspect], kind="stable")]
@@ -162,25 +208,20 @@ def _cut_windows(
 ) -> list[tuple[int, Windows]]:
     windows = []
     for number, cut in cuts:
-        image, boxes = pixels, cut.boxes
-        if cut.degrees:
-            image, boxes = _surroundings(image, boxes, cut.degrees)
-        if cut.mirrored:
-            image, boxes = image[:, ::-1], boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (image.shape[1], 0) * 2
-        windows.append((number, draft.native.cut(image, cut.shape, boxes, seed + (number << 32))))
+        x0, y0, x1, y1 = cut.crop or (0, 0, None, None)
+        part = pixels[y0:y1, x0:x1]
+        place = viewed_places(cut.place[None] - (x0, y0, x0, y0, 0), part.shape[1::-1], cut.view)[0]
+        image, pivot = viewed(part[None], cut.view)[0], np.tile(place[:2] + place[2:4], 2) / 2
+        angle = place[4] + cut.degrees
+        cells = draft.native.cut(
+            image, cut.shape, tuple(pivot), angle, cut.boxes + pivot, seed + (number << 32)
+        )
+        windows.append((number, cells))
     return windows
 
 
-def _surroundings(pixels: Pixels, boxes: Boxes, degrees: float) -> tuple[Pixels, Boxes]:
-    """The pixels around some boxes, turned about the first, and where the boxes lie in them."""
-    centre, reach = (boxes[0, :2] + boxes[0, 2:]) / 2, 1.5 * (boxes[0, 2:] - boxes[0, :2]).max()
-    x0, y0 = np.clip(centre - reach, 0, np.subtract(pixels.shape[1::-1], 1)).astype(int)
-    x1, y1 = np.maximum(centre + reach, (x0 + 1, y0 + 1)).astype(int)
-    crop = np.ascontiguousarray(pixels[y0:y1, x0:x1])
-    if degrees and np.atleast_3d(crop).shape[2] <= 4:  # OpenCV turns no more channels
-        turn = cv2.getRotationMatrix2D(tuple(centre - (x0, y0) - 0.5), degrees, 1)
-        crop = cv2.warpAffine(crop, turn, crop.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
-    return crop, boxes - (x0, y0, x0, y0)
+def _cut_patches(draft: Draft, side: int, pixels: Pixels, places: NDArray[Any]) -> NDArray[np.uint8]:
+    return draft.native.patches(pixels, places, side)
 
 
 def _mine_windows(
@@ -188,7 +229,11 @@ def _mine_windows(
     overlap: float,
     limits: NDArray[np.int32],
     pixels: Pixels,
-    truth: tuple[Boxes, NDArray[np.int32], int],
-) -> list[tuple[Windows, NDArray[np.float32], NDArray[np.float32]]]:
-    boxes, labels, seed = truth
-    return draft.native.mine(pixels, boxes, labels, overlap, limits, seed)
+    truth: tuple[NDArray[np.float64], NDArray[np.int32], int, int],
+) -> list[tuple[Windows, NDArray[np.float64], NDArray[np.float32]]]:
+    places, labels, view, seed = truth
+    image = viewed(pixels[None], view)[0]
+    places = viewed_places(places, pixels.shape[1::-1], view)
+    found = draft.native.mine(np.ascontiguousarray(image), places, labels, overlap, limits, seed)
+    size, back = image.shape[1::-1], undoing(view)
+    return [(windows, viewed_places(boxes, size, back), scores) for windows, boxes, scores in found]

@@ -1,17 +1,18 @@
 """A detector's report: its scores, its curves and its worst mistakes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fernery.boxes import boxes_around, corners_of
 from fernery.datasets.box_list import BoxedImages
 from fernery.detect import Detections, Detector
 from fernery.evaluation.detection import DetectionScores, detection_scores
-from fernery.io.drawing import draw_boxes, to_display
+from fernery.io.drawing import draw_outlines, to_display
 from fernery.io.images import read_image
 from fernery.reports.page import Section, new_plot
 
@@ -32,10 +33,12 @@ class Findings:
 
     @classmethod
     def of(cls, model: Detector, data: BoxedImages, *, by_class: bool = True) -> Self:
-        found, boxes = model.predict_labelled(data.images, data.boxes)
+        turned = model.any_angle_ and data.corners
+        found, shapes = model.predict_labelled(data.images, turned or data.boxes)
         labels = data.labels if by_class else None
-        scores = detection_scores(found, boxes, labels, difficult=data.difficult, crowd=data.crowd)
-        upright = BoxedImages(data.images, boxes, data.labels, data.difficult, data.crowd)
+        scores = detection_scores(found, shapes, labels, difficult=data.difficult, crowd=data.crowd)
+        boxes = list(map(boxes_around, shapes)) if turned else shapes
+        upright = replace(data, boxes=boxes, corners=shapes if turned else None)
         return cls(upright, found, scores, model.threshold)
 
     def figures(self) -> dict[str, object]:
@@ -45,6 +48,7 @@ class Findings:
         return {
             "images": len(self.found),
             "objects": objects,
+            **({} if self.data.corners is None else {"overlap": "of turned boxes"}),
             "AP at IoU 0.5": f"{self.scores.ap50:.1%}",
             "AP at IoU 0.5 to 0.95": f"{self.scores.ap:.1%}",
             "log-average miss rate": f"{self.scores.log_average_miss_rate:.1%}",
@@ -52,6 +56,14 @@ class Findings:
             if true + false
             else "none found",
             f"recall at {self.threshold:g}": f"{true / objects:.1%}",
+        }
+
+    def class_figures(self) -> dict[str, object]:
+        """Each class's AP, if there are several."""
+        return {
+            f"class {name}": f"AP {curve.average_precision:.1%}, of {curve.objects} objects"
+            for name, curve in self.scores.curves.items()
+            if len(self.scores.curves) > 1
         }
 
     def false_detections(self) -> list[tuple[float, int, int]]:
@@ -124,29 +136,33 @@ def _curves(findings: Findings) -> Section:
 
 def _false_pictures(findings: Findings) -> Iterator[tuple[NDArray[np.uint8], str]]:
     for score, i, k in findings.false_detections()[:_MISTAKES]:
-        picture = _close_up(findings.data, i, findings.found[i].boxes[k], _WRONG)
+        picture = _close_up(findings.data, i, findings.found[i].outlines[k], _WRONG)
         yield picture, f"{findings.found[i].labels[k]} {score:.2f}\n{Path(findings.data.images[i]).name}"
 
 
 def _missed_pictures(findings: Findings) -> Iterator[tuple[NDArray[np.uint8], str]]:
     for score, i, k in findings.misses()[:_MISTAKES]:
-        picture = _close_up(findings.data, i, findings.data.boxes[i][k], _MISSED)
+        picture = _close_up(findings.data, i, _outlines(findings.data, i)[k], _MISSED)
         outcome = f"scored {score:.2f}" if score else "not found"
         yield picture, f"{findings.data.labels[i][k]}, {outcome}\n{Path(findings.data.images[i]).name}"
 
 
+def _outlines(data: BoxedImages, index: int) -> NDArray[np.float64]:
+    return corners_of(data.boxes[index]) if data.corners is None else data.corners[index]
+
+
 def _close_up(
-    data: BoxedImages, index: int, box: NDArray[Any], colour: tuple[int, int, int]
+    data: BoxedImages, index: int, outline: NDArray[Any], colour: tuple[int, int, int]
 ) -> NDArray[np.uint8]:
-    """A square around a box, with it and the true boxes drawn."""
+    """A square around a box's corners, with it and the true boxes drawn."""
     from PIL import Image
 
-    pixels = read_image(data.images[index])
+    pixels, box = read_image(data.images[index]), boxes_around(outline[None])[0]
     centre, half = (box[:2] + box[2:]) / 2, 0.75 * max(*(box[2:] - box[:2]), 8)
     x0, y0 = np.clip(centre - half, 0, np.subtract(pixels.shape[1::-1], 1)).astype(int)
     x1, y1 = np.maximum(centre + half, (x0 + 1, y0 + 1)).astype(int)
     crop = Image.fromarray(to_display(pixels[y0:y1, x0:x1]))
     zoom = _CLOSE_UP / max(crop.size)
     shown = crop.resize((max(1, round(crop.width * zoom)), max(1, round(crop.height * zoom))))
-    boxes = (np.vstack([data.boxes[index], box]) - (x0, y0, x0, y0)) * zoom
-    return draw_boxes(shown, boxes, colours=[_TRUE] * (len(boxes) - 1) + [colour])
+    outlines = (np.vstack([_outlines(data, index), outline[None]]) - (x0, y0)) * zoom
+    return draw_outlines(shown, outlines, colours=[_TRUE] * (len(outlines) - 1) + [colour])

@@ -32,8 +32,11 @@ class Settings:
     method: str = "boosted"
     min_size: float | None = None
     mirror: bool | None = None
+    turn: bool | None = None
+    any_angle: bool = False
     overlap: float = 0.65
     refine: bool = True
+    verify: bool | None = None
     rescore: bool = False
     complete: bool | None = None
     n_estimators: int | None = None
@@ -71,7 +74,7 @@ class Settings:
         ):
             if (value := getattr(self, name)) is not None:
                 check(name, value, least, most)  # type: ignore[arg-type]
-        for name in ("mirror", "refine", "rescore", "complete"):
+        for name in ("mirror", "turn", "any_angle", "refine", "verify", "rescore", "complete"):
             if (value := getattr(self, name)) is not None:
                 flag(name, value)
 

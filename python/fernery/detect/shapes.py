@@ -1,5 +1,6 @@
 """From the boxes to the windows that will be scanned: one for each class and group of aspect ratios."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from fernery import _core
 from fernery.datasets.annotations import Annotations
 from fernery.detect.settings import Settings
+from fernery.detect.views import Poses
 
 Boxes = NDArray[np.float64]
 
@@ -18,6 +20,7 @@ _LONGEST_SIDE = 64  # cells
 _MOST_STRETCH = 1.5  # by which a box may be enlarged to fill its window
 _ASPECT_TOLERANCE = 0.45  # in log(width / height); box refinement makes up this much
 _FAR_ASPECT, _UNFIT_ASPECT = 0.8, 1.1
+_OVERHANG = 0.25
 _LEAST_GROUP, _MOST_GROUPS = 5, 4
 
 
@@ -27,9 +30,13 @@ class Shape:
 
     label: int
     members: NDArray[np.intp]  # rows of the annotations
+    sideways: NDArray[np.bool_]  # for each, whether it fits after a quarter turn; a row may be there twice
+    turns: bool  # whether the window is scanned at other angles too
     object_size: tuple[float, float]  # width and height, in cells
     rim: float  # cells of context on each side
     first_level: int
+    usual_level: int  # the first for objects as large as those in training
+    overhang: float | None = None  # of an object past the image's edge, if it is learned cut off
 
     @property
     def cells(self) -> tuple[int, int]:
@@ -56,6 +63,10 @@ class Shape:
         archive["label"], archive["first_level"] = np.int32(self.label), np.int32(self.first_level)
         archive["columns"], archive["rows"] = map(np.int32, self.cells)
         archive["object_width"], archive["object_height"] = map(np.float32, self.object_size)
+        if self.overhang is not None:
+            archive["overhang"] = np.float32(self.overhang)
+        if self.turns:
+            archive["turns"] = np.int32(1)
         archive["gain"], archive["offset"] = np.float32(1), np.float32(0)
         return archive
 
@@ -66,7 +77,9 @@ def _scales(boxes: Boxes, size: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(np.exp(np.log(ratios) @ (size**2 / (size**2).sum())))
 
 
-def plan_shapes(truth: Annotations, settings: Settings) -> tuple[int, list[Shape]]:
+def plan_shapes(
+    truth: Annotations, settings: Settings, poses: Poses | None = None
+) -> tuple[int, list[Shape]]:
     """(the cell size in pixels, the shapes). A box that is in no shape is too small or too odd in shape."""
     sides = truth.boxes[:, 2:] - truth.boxes[:, :2]
     least = LEAST_SIZE if settings.min_size is None else min(LEAST_SIZE, settings.min_size / _MOST_STRETCH)
@@ -74,27 +87,41 @@ def plan_shapes(truth: Annotations, settings: Settings) -> tuple[int, list[Shape
     groups = []
     for label in np.unique(truth.labels[usable]):
         rows = np.flatnonzero(usable & (truth.labels == label))
-        aspects = np.log(sides[rows, 0] / sides[rows, 1])
+        sideways = np.zeros(len(rows), bool)
+        if poses is not None and poses.views[label, 1::2].any():
+            rows, sideways = np.tile(rows, 2), np.concatenate([sideways, ~sideways])
+        boxes = np.where(sideways[:, None], truth.boxes[rows][:, [1, 0, 3, 2]], truth.boxes[rows])
+        aspects = np.log(sides[rows, 0] / sides[rows, 1]) * np.where(sideways, -1, 1)
         for group in group_aspects(aspects):
             unit = np.exp(np.clip(np.median(aspects[group]), -4, 4) * np.array([0.5, -0.5]))
-            groups.append((int(label), rows[group], unit, _scales(truth.boxes[rows[group]], unit)))
+            groups.append((int(label), rows[group], sideways[group], unit, _scales(boxes[group], unit)))
 
     # A few tiny boxes must not make the window coarse for all the others.
     smallest = [settings.min_size or max(0.9 * np.quantile(s, 0.05), 0.3 * np.median(s)) for *_, s in groups]
     cell = int(np.clip(min(smallest, default=0) // 9, 2, settings.cell))
     shapes = []
-    for (label, rows, unit, sizes), small in zip(groups, smallest, strict=True):
+    for (label, rows, sideways, unit, sizes), small in zip(groups, smallest, strict=True):
         cells = min(np.clip(small / cell, _LEAST_CELLS, settings.object_cells), _LONGEST_SIDE / unit.max())
         # Where that costs no enlarging, the scan also looks for objects smaller than any that it has seen.
         reach = small if settings.min_size else max(0.6 * small, cells * cell)
-        first_level = int(np.floor(settings.levels_per_octave * np.log2(reach / (cells * cell)) + 1e-6))
-        members = rows[sizes * _MOST_STRETCH >= min(reach, cells * cell)]
+        octaves = np.log2(np.array([reach, max(reach, 0.85 * small)]) / (cells * cell))
+        first, usual = np.floor(settings.levels_per_octave * octaves + 1e-6).astype(int).tolist()
+        fit = sizes * _MOST_STRETCH >= min(reach, cells * cell)
         size = np.maximum(cells * unit, 1)
-        if len(members):
+        turns, rim = poses is not None and bool(poses.turns[label]), max(2, settings.context * cells)
+        is_cut = poses is not None and poses.cut_off > 0 and poses.views[label, 2] and not turns
+        overhang = _OVERHANG if is_cut else None
+        if fit.any():
             shapes.append(
-                Shape(label, members, (size[0], size[1]), max(2, settings.context * cells), first_level)
+                Shape(label, rows[fit], sideways[fit], turns, (size[0], size[1]), rim, first, usual, overhang)
             )
     return cell, shapes
+
+
+def plan_angles(shapes: Sequence[Shape]) -> int:
+    """How many a scan takes in a quarter turn. A long object's ends leave its window sooner."""
+    lengths = [max(shape.object_size) / min(shape.object_size) for shape in shapes if shape.turns]
+    return int(np.clip(np.ceil(3 * np.sqrt(max(lengths))), 4, 8)) if lengths else 1
 
 
 def group_aspects(aspects: NDArray[np.float64]) -> list[NDArray[np.intp]]:

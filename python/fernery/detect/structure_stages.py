@@ -8,7 +8,7 @@ import numpy as np
 
 from fernery.detect.draft import Draft, Windows
 from fernery.detect.examples import Cut, Mined, WindowSource
-from fernery.detect.mining import Round, mine_and_learn
+from fernery.detect.mining import Learned, Round, mine_and_learn
 from fernery.detect.positives import Positives
 from fernery.detect.settings import Settings, shared_out
 from fernery.detect.shapes import Shape
@@ -27,17 +27,17 @@ def train_structure_detector(
     positives: Sequence[Positives],
     settings: Settings,
     seed: int,
-) -> Draft:
+) -> Learned:
     """The whole-window detector mines the background, and the parts are added in the last round."""
 
     def learn(draft: Draft, turn: Round) -> Draft:
         negatives = [[found.windows for found in own] for own in turn.mined]
         own_settings = replace(settings, parts=0, kernel="linear") if turn.rounds_left else settings
-        return _fit_all(draft, shapes, positives, negatives, own_settings, seed, data.n_jobs)
+        draft = _fit_all(draft, shapes, turn.positives, negatives, own_settings, seed, data.n_jobs)
+        return _scaled(draft, len(shapes), _SLOPE, -_SLOPE * _EVEN_ODDS)
 
-    quotas = [min(shared_out(3000, len(shapes)), 500 + 10 * len(shape.members)) for shape in shapes]
-    draft, _ = mine_and_learn(data, draft, quotas, _ROUNDS, settings, seed, learn)
-    return _calibrated(draft, len(shapes), _SLOPE, -_SLOPE * _EVEN_ODDS)
+    quotas = [min(shared_out(3000, len(shapes)), 500 + 10 * own.objects) for own in positives]
+    return mine_and_learn(data, draft, positives, quotas, _ROUNDS, settings, seed, learn)
 
 
 def train_second_stage(
@@ -51,7 +51,7 @@ def train_second_stage(
 ) -> Draft:
     """Its background is what a cascade's last two rounds of mining found."""
     cuts = [
-        Cut(image, s, box[None].astype(float))
+        Cut.exactly(image, s, box.astype(float))
         for s, rounds in enumerate(mistakes)
         for found in [found for found in rounds if len(found.boxes)][-2:]
         for image, box in zip(found.images, found.boxes, strict=True)
@@ -60,7 +60,7 @@ def train_second_stage(
     for cut, windows in zip(cuts, data.cut(draft, cuts, seed), strict=True):
         negatives[cut.shape].append(windows)
     draft = _fit_all(draft, shapes, positives, negatives, settings, seed, data.n_jobs)
-    return _calibrated(draft, len(shapes), _SECOND_OPINION, 0)
+    return _scaled(draft, len(shapes), _SECOND_OPINION, 0)
 
 
 def _fit_all(
@@ -95,7 +95,7 @@ def _fit_one(
     return trainer.with_parts(whole, shape.object_size, settings.parts, settings.kernel)
 
 
-def _calibrated(draft: Draft, shapes: int, gain: float, offset: float) -> Draft:
+def _scaled(draft: Draft, shapes: int, gain: float, offset: float) -> Draft:
     for s in range(shapes):
         draft = draft.with_arrays(s, {"gain": np.float32(gain), "offset": np.float32(offset)})
     return draft

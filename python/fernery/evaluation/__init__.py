@@ -22,7 +22,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
             "classification_scores",
             "mean_class_rate",
         ],
-        "detection": ["DetectionCurve", "DetectionScores", "box_iou", "detection_scores"],
+        "detection": ["DetectionCurve", "DetectionScores", "box_iou", "corner_iou", "detection_scores"],
         "inspection": ["area_under_roc"],
         "objects": ["ObjectScores", "object_scores"],
         "segmentation": ["SegmentationScores", "segmentation_scores"],

@@ -7,10 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fernery.boxes import box_iou
+from fernery.boxes import box_iou, corner_iou, corners_of
 from fernery.datasets.annotations import Annotations, annotate
 
-__all__ = ["DetectionCurve", "DetectionScores", "box_iou", "detection_scores"]
+__all__ = ["DetectionCurve", "DetectionScores", "box_iou", "corner_iou", "detection_scores"]
 
 _IOUS = np.linspace(0.5, 0.95, 10)
 _FALSE, _EXCUSED = -1, -2  # in place of the row of the box that a detection matches
@@ -18,7 +18,7 @@ _BLOCK = 1 << 22  # overlaps held at once
 
 
 class ScoredBoxes(Protocol):
-    """What is scored of one image's `Detections`."""
+    """What is scored of one image's `Detections`. It may have `corners` too."""
 
     @property
     def boxes(self) -> NDArray[Any]: ...
@@ -37,6 +37,12 @@ class DetectionCurve:
     recall: NDArray[np.float64]
     precision: NDArray[np.float64]
     false_per_image: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, hits: NDArray[np.bool_], scores: NDArray[Any], objects: int, images: int) -> "DetectionCurve":
+        """From whether each detection, best first, is right."""
+        true, false = np.cumsum(hits), np.cumsum(~hits)
+        return cls(objects, scores, true / objects, true / (true + false), false / images)
 
     @property
     def average_precision(self) -> float:
@@ -91,7 +97,8 @@ def detection_scores(
 
     Each detection, best first, takes the free box of its class that it overlaps most. One that matches only a
     difficult box or lies in a crowd is not counted. Without `labels`, classes are not compared. The scores
-    are those of pycocotools, without its limit of 100 detections an image.
+    are those of pycocotools, without its limit of 100 detections an image. Where the truth has (n, 4, 2)
+    corners, overlaps are those of turned boxes.
     """
     boxes, labels = list(boxes), None if labels is None else list(labels)
     truth = annotate(len(detections), boxes, labels, difficult)
@@ -128,18 +135,34 @@ def detection_scores(
     return DetectionScores(curves, float(np.mean(precisions)), false, np.split(best, truth.starts[1:-1]))
 
 
+def detection_outcomes(
+    detections: Sequence[ScoredBoxes], truth: Annotations
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """For each detection in turn: (whether it is right at IoU 0.5, whether it counts).
+
+    Their labels are positions in the truth's classes, and its ignored boxes are taken for crowds.
+    """
+    matches = [
+        _match(found, found.labels, truth, truth.ignored, truth.rows(i)) for i, found in enumerate(detections)
+    ]
+    rows = np.concatenate(matches)[:, 0]
+    return rows >= 0, rows != _EXCUSED
+
+
 def _match(
     found: ScoredBoxes, claimed: NDArray[Any], truth: Annotations, crowds: NDArray[np.bool_], rows: slice
 ) -> NDArray[Any]:
     """For each detection and IoU threshold, the row of the box that it matches."""
     matches = np.full((len(claimed), len(_IOUS)), _FALSE)
-    boxes, ignored, crowds = truth.boxes[rows], truth.ignored[rows], crowds[rows]
+    boxes, ignored, crowds = truth.shapes()[rows], truth.ignored[rows], crowds[rows]
+    shapes, overlap = np.asarray(found.boxes), box_iou if truth.corners is None else corner_iou
+    if truth.corners is not None:
+        corners = getattr(found, "corners", None)
+        shapes = corners_of(shapes) if corners is None else np.asarray(corners)
     free = np.ones((len(_IOUS), len(boxes)), bool)
     order = np.argsort(-np.asarray(found.scores), kind="stable")
     for block in np.array_split(order, 1 + len(order) * len(boxes) // _BLOCK):
-        overlaps = box_iou(np.asarray(found.boxes)[block], boxes, crowds) * (
-            claimed[block, None] == truth.labels[rows]
-        )
+        overlaps = overlap(shapes[block], boxes, crowds) * (claimed[block, None] == truth.labels[rows])
         for at in np.flatnonzero((overlaps >= _IOUS[0]).any(axis=1)):
             near = np.flatnonzero(overlaps[at] >= _IOUS[0])[::-1]  # of equals, COCO takes the last
             merit = (overlaps[at, near] + ~ignored[near]) * (
@@ -154,5 +177,4 @@ def _match(
 
 def _curve(rows: NDArray[Any], scores: NDArray[np.float32], objects: int, images: int) -> DetectionCurve:
     counted = rows != _EXCUSED
-    true, false = np.cumsum(rows[counted] >= 0), np.cumsum(rows[counted] == _FALSE)
-    return DetectionCurve(objects, scores[counted], true / objects, true / (true + false), false / images)
+    return DetectionCurve.of(rows[counted] >= 0, scores[counted], objects, images)

@@ -264,10 +264,16 @@ def upright_mask(mask: NDArray[Any], image: ImageLike, shape: tuple[int, ...]) -
     raise ValueError(f"the mask is {sizes[0]} pixels, but its image is {sizes[1]}")
 
 
-def upright_boxes(boxes: ArrayLike, image: ImageLike, shape: tuple[int, ...]) -> NDArray[np.float32]:
-    """(n, 4) boxes for an image whose upright shape is given, turned if they fit only the stored pixels."""
+def upright_boxes(
+    boxes: ArrayLike, image: ImageLike, shape: tuple[int, ...], deciding: NDArray[Any] | None = None
+) -> NDArray[np.float32]:
+    """(n, 4) boxes for an image whose upright shape is given, turned if they fit only the stored pixels.
+
+    Other boxes may be `deciding` that for them.
+    """
     corners = np.asarray(boxes, np.float32).reshape(-1, 4)
-    reach = corners[:, 2:].max(axis=0, initial=0) - 1  # annotation tools overshoot by a pixel
+    # Annotation tools overshoot by a pixel.
+    reach = (corners if deciding is None else deciding)[:, 2:].max(axis=0, initial=0) - 1
     fits_only_stored = (reach > shape[1::-1]).any() and (reach <= shape[:2]).all()
     if fits_only_stored and swaps_axes(orientation := _orientation(image)):
         return turn_boxes(corners, orientation, shape)

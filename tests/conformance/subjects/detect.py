@@ -42,4 +42,5 @@ SUBJECTS = [
     DetectorSubject("detector_bayes", method="bayes", n_estimators=32, bits=6),
     DetectorSubject("detector_structure", method="structure", parts=2),
     DetectorSubject("detector_rescoring", rescore=True, n_estimators=16, parts=1, kernel="polynomial"),
+    DetectorSubject("detector_turned", any_angle=True, verify=True, n_estimators=16),
 ]

@@ -1,4 +1,5 @@
-// Finds objects by scoring a window at every position and scale. Models are trained in Python.
+// Finds objects by scoring a window at every position and scale, and perhaps angle. Models are trained in
+// Python.
 #pragma once
 
 #include <array>
@@ -7,6 +8,7 @@
 #include "fernery/core/archive.hpp"
 #include "fernery/core/image.hpp"
 #include "fernery/core/threads.hpp"
+#include "fernery/core/turned_box.hpp"
 
 namespace fernery {
 
@@ -15,10 +17,12 @@ struct Model;
 }
 
 struct Detection {
-  Box box;
+  Box box;                 ///< upright, and inside the image
   float score = 0;         ///< from 0 to 1
   int label = 0;           ///< a position in classes()
   std::vector<Box> parts;  ///< empty unless the model uses the structure kernel
+  Quad corners = {};       ///< clockwise; those of `box` unless the model finds objects at any angle
+  float angle = 0;         ///< of the first side, in degrees clockwise from +x, from 0 to under 360
 };
 
 class Detector {
@@ -30,6 +34,8 @@ class Detector {
   const std::vector<std::string>& classes() const;
   /// The least score that the model was saved with.
   float threshold() const;
+  /// Whether objects are found at any angle, with turned corners.
+  bool any_angle() const;
   /// How many parts each detection has, if the model uses the structure kernel.
   std::optional<int> parts() const;
   /// For each window, its class and the width and height of the smallest box that it finds.

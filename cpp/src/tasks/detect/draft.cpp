@@ -4,8 +4,8 @@
 #include "learn/fern_odds.hpp"
 #include "tasks/detect/cell_pairs.hpp"
 #include "tasks/detect/draft.hpp"
-#include "tasks/detect/model.hpp"
 #include "tasks/detect/scan_kernels.hpp"
+#include "tasks/detect/search.hpp"
 
 namespace fernery {
 namespace detection {
@@ -87,17 +87,35 @@ std::array<int, 3> DetectorDraft::window_size(int shape) const {
   return {window.rows, model_->pyramid.base_planes(), window.columns};
 }
 
-Buffer<uint8_t> DetectorDraft::cut(const ImageView& image, int shape, Span<const Box> boxes,
-                                   uint64_t seed) const {
+Buffer<uint8_t> DetectorDraft::cut(const ImageView& image, int shape, const TurnedBox& pivot,
+                                   Span<const Box> boxes, uint64_t seed) const {
   const ScanWindow& window = model_->windows.at(shape);
   const Pyramid& pyramid = model_->pyramid;
   const size_t length = static_cast<size_t>(window.rows) * pyramid.base_planes() * window.columns;
   Buffer<uint8_t> windows(boxes.size() * length);
   Random random(seed);
-  pyramid.sample(pyramid.open_part(image), window, boxes, random, [&](size_t i, const CellMap& grid) {
-    grid.cut(0, 0, window.columns, window.rows, pyramid.base_planes(), &windows[i * length]);
-  });
+  pyramid.sample(pyramid.open_part(image).about(pivot, !model_->shapes[shape].turns), window, boxes, random,
+                 [&](size_t i, const CellMap& grid) {
+                   grid.cut(0, 0, window.columns, window.rows, pyramid.base_planes(), &windows[i * length]);
+                 });
   return windows;
+}
+
+Buffer<uint8_t> DetectorDraft::patches(const ImageView& image, Span<const TurnedBox> places, int side) const {
+  require(side >= 1 && side <= 256, "a patch's side must be from 1 to 256, not ", side);
+  const Source source = model_->pyramid.open(image);
+  const int colours = model_->pyramid.colours();
+  const size_t length = size_t{1} * side * side * (colours + kSizeChannels);
+  Buffer<uint8_t> bytes(places.size() * length);
+  for (size_t i = 0; i < places.size(); ++i) cut_patch(source, colours, places[i], side, &bytes[i * length]);
+  return bytes;
+}
+
+std::vector<Candidate> DetectorDraft::search(const ImageView& image, const Execution& execution) const {
+  for (const Model* stage = model_.get(); stage != nullptr; stage = stage->second_stage.get()) {
+    for (const Shape& shape : stage->shapes) require(shape.scorer != nullptr, "a shape has no scorer yet");
+  }
+  return detection::search(*model_, image, -INFINITY, execution);
 }
 
 Archive DetectorDraft::boost_trees(int shape, Windows positives, Windows negatives, int pool,

@@ -4,6 +4,7 @@
 
 #include "fernery/learn/boosting.hpp"
 #include "fernery/tasks/detector.hpp"
+#include "tasks/detect/suppression.hpp"
 
 namespace fernery {
 
@@ -18,13 +19,13 @@ using Windows = Span<const uint8_t>;
 
 struct MinedWindows {
   Buffer<uint8_t> windows;
-  std::vector<Box> boxes;
+  std::vector<TurnedBox> boxes;
   std::vector<float> scores;
 };
 
 /// A labelled box. The label -1 marks a region in which nothing counts as background.
 struct TrueBox {
-  Box box;
+  TurnedBox place;
   int label;
 };
 
@@ -36,8 +37,14 @@ class DetectorDraft {
   /// A window's rows, planes and columns.
   std::array<int, 3> window_size(int shape) const;
 
-  /// The windows whose objects would fill these boxes, which should lie close together.
-  Buffer<uint8_t> cut(const ImageView& image, int shape, Span<const Box> boxes, uint64_t seed) const;
+  /// The windows whose objects would fill these boxes, which should lie close together. They are in
+  /// the view in which `pivot` is upright.
+  Buffer<uint8_t> cut(const ImageView& image, int shape, const TurnedBox& pivot, Span<const Box> boxes,
+                      uint64_t seed) const;
+  /// What a verifier sees of each box: see cut_patch.
+  Buffer<uint8_t> patches(const ImageView& image, Span<const TurnedBox> places, int side) const;
+  /// The detections at threshold 0, with each stage's opinion. Every shape must have its scorer.
+  std::vector<detection::Candidate> search(const ImageView& image, const Execution& execution = {}) const;
 
   /// For each shape, up to limits[shape] of the best-scoring windows whose IoU with every true box of its
   /// class is below `overlap`. A shape without a scorer gives random windows.

@@ -6,20 +6,22 @@ namespace fernery {
 namespace detection {
 namespace {
 
-bool is_background(const Box& box, int label, Span<const TrueBox> truth, float overlap) {
+bool is_background(const TurnedBox& place, int label, Span<const TrueBox> truth, float overlap) {
   return std::none_of(truth.begin(), truth.end(), [&](const TrueBox& other) {
-    if (other.label >= 0) return other.label == label && iou(box, other.box) >= overlap;
-    return iou(box, other.box) >= overlap || intersection(box, other.box).area() > box.area() / 2;
+    if (other.label >= 0) return other.label == label && iou(place, other.place) >= overlap;
+    return iou(place, other.place) >= overlap || shared_area(place, other.place) > place.box.area() / 2;
   });
 }
 
 // With random scores, the best few of these are an even sample of all windows.
-void random_hits(const IntBox& corners, int wanted, Random& random, std::vector<Hit>& hits) {
+std::vector<Hit> random_hits(const IntBox& corners, int wanted, Random& random) {
+  std::vector<Hit> hits;
   const int columns = corners.x1 - corners.x0, rows = corners.y1 - corners.y0;
   for (int count = 1 + std::min(wanted, columns * rows / 16); count > 0; --count) {
     const int x = corners.x0 + static_cast<int>(random.below(columns));
     hits.push_back({x, corners.y0 + static_cast<int>(random.below(rows)), random.uniform()});
   }
+  return hits;
 }
 
 // The best few windows that are not near copies of each other.
@@ -30,10 +32,10 @@ class Collector {
   bool wants(float score) const { return mined_.scores.size() < limit_ || score > mined_.scores[worst_]; }
 
   // Where to copy a wanted window, or null if a better one is nearly the same.
-  uint8_t* place(const Box& box, float score) {
+  uint8_t* place(const TurnedBox& box, float score) {
     constexpr float kCopy = 0.6F;
     const auto twin = std::find_if(mined_.boxes.begin(), mined_.boxes.end(),
-                                   [&](const Box& kept) { return iou(kept, box) > kCopy; });
+                                   [&](const TurnedBox& kept) { return iou(kept.box, box.box) > kCopy; });
     size_t slot = twin - mined_.boxes.begin();
     if (twin != mined_.boxes.end()) {
       if (mined_.scores[slot] >= score) return nullptr;
@@ -74,30 +76,29 @@ std::vector<MinedWindows> DetectorDraft::mine(const ImageView& image, Span<const
                             model.windows[s].columns * model.windows[s].rows * planes);
 
   Random random(seed);
-  std::vector<Hit> hits;
   std::vector<Box> parts;
+  Turn turn;
   const auto collect = [&](size_t s, const CellMap& grid, const Lattice& lattice, const IntBox& corners) {
     if (limits[s] <= 0) return;
     const Shape& shape = model.shapes[s];
     const ScanWindow& window = model.windows[s];
-    hits.clear();
-    if (shape.scorer) {
-      shape.scorer->scan(grid, corners, hits);
-      keep_peaks(hits);
-    } else {
-      random_hits(corners, limits[s], random, hits);
-    }
-    for (const Hit& hit : hits) {
+    for (const Hit& hit :
+         shape.scorer ? peaks(*shape.scorer, grid, corners) : random_hits(corners, limits[s], random)) {
       parts.clear();
       const float score = shape.scorer ? shape.scorer->finish(grid, hit, parts) : hit.score;
-      const Box box = window.object(lattice, hit.x, hit.y);
-      if (!collectors[s].wants(score) || !is_background(box, shape.label, truth, overlap)) continue;
+      if (!collectors[s].wants(score)) continue;
+      const TurnedBox box = turn.place(window.object(lattice, hit.x, hit.y));
+      if ((shape.turns && !holds_centre(image.bounds(), box.box)) ||
+          !is_background(box, shape.label, truth, overlap))
+        continue;
       if (uint8_t* bytes = collectors[s].place(box, score))
         grid.cut(hit.x, hit.y, window.columns, window.rows, planes, bytes);
     }
   };
-  for (const Tile& tile : model.pyramid.tiles(image, model.windows))
-    model.pyramid.scan(source, tile, model.windows, collect);
+  for (const Tile& tile : model.tiles(source)) {
+    turn = tile.source.turn;
+    model.scan(tile, collect);
+  }
 
   std::vector<MinedWindows> mined;
   mined.reserve(collectors.size());

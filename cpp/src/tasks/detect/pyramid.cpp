@@ -19,6 +19,8 @@ constexpr double kFar = 1e8;  // past any image's edge
 struct Scratch {
   AggregateChannels channels;
   CellMap grid;
+  Buffer<uint8_t> turned;  // a turned view's pixels, from which the channels then come
+  Lattice pixels;          // where the channels' image lies in the view
 };
 
 Scratch& scratch() {
@@ -38,10 +40,18 @@ Box hull(const Box& a, const Box& b) {
 }
 
 // The positions of a window's first cell along one axis. An object may stick out of the image by a little.
-std::pair<int, int> positions(double image_cells, int window_cells, double object_cells) {
-  const double margin = (window_cells - object_cells) / 2, slack = std::max(1.0, object_cells / 8);
+std::pair<int, int> positions(double image_cells, int window_cells, double object_cells, double overhang) {
+  const double margin = (window_cells - object_cells) / 2, slack = std::max(1.0, object_cells * overhang);
   return {static_cast<int>(std::ceil(-margin - slack)),
           static_cast<int>(std::floor(image_cells + slack - margin - object_cells)) + 1};
+}
+
+// A region of a turned view. It lasts until the thread's next call.
+ImageView turned_pixels(const Source& source, const Box& region, int width, int height) {
+  Buffer<uint8_t>& bytes = scratch().turned;
+  bytes.resize(size_t{1} * width * height * source.image.channels);
+  resample_turned(source.image, source.scaling, source.turn, region, width, height, bytes.data());
+  return {bytes.data(), width, height, source.image.channels};
 }
 
 // HOG's cells depend on their neighbours, so one more is computed on every side.
@@ -49,8 +59,10 @@ void fill_with_hog(const Source& source, const Lattice& lattice, int cell, CellM
   const Lattice outer = {lattice.x0 - lattice.cell_width, lattice.y0 - lattice.cell_height,
                          lattice.cell_width, lattice.cell_height};
   const int columns = grid.columns() + 2, rows = grid.rows() + 2;
-  const Planes pixels =
-      resample(source.image, bounds(outer, columns, rows, 0), columns * cell, rows * cell, source.scaling);
+  const Box region = bounds(outer, columns, rows, 0);
+  const Planes pixels = source.turn.angle == 0
+                            ? resample(source.image, region, columns * cell, rows * cell, source.scaling)
+                            : to_planes(turned_pixels(source, region, columns * cell, rows * cell));
   const Hog cells = hog(pixels, cell);
   Buffer<uint8_t> line(static_cast<size_t>(grid.columns()) * kHogValues);
   for (int y = 0; y < grid.rows(); ++y) {
@@ -66,12 +78,22 @@ void fill_with_hog(const Source& source, const Lattice& lattice, int cell, CellM
 
 }  // namespace
 
+Source Source::turned(float angle) const {
+  const Box all = fernery::hull(Turn::about({}, -angle).corners(image.bounds()));
+  Turn view = Turn::about({}, angle);
+  const auto [x0, y0] = view(all.x0, all.y0);
+  view.x0 = x0;
+  view.y0 = y0;
+  return {image, scaling, view, all.width(), all.height()};
+}
+
 ScanWindow::ScanWindow(const Archive& shape)
     : columns(shape.scalar<int32_t>("columns", 2, kMaxWindowCells)),
       rows(shape.scalar<int32_t>("rows", 2, kMaxWindowCells)),
       object_width(shape.scalar<float>("object_width", 0.5F, columns)),
       object_height(shape.scalar<float>("object_height", 0.5F, rows)),
-      first_level(shape.scalar<int32_t>("first_level", -32, 256)) {}
+      first_level(shape.scalar<int32_t>("first_level", -32, 256)),
+      overhang(shape.contains("overhang") ? shape.scalar<float>("overhang", 0, 0.5F) : 0.125F) {}
 
 Box ScanWindow::object(const Lattice& lattice, int x, int y) const {
   return Box::around(lattice.x0 + (x + columns / 2.0) * lattice.cell_width,
@@ -112,7 +134,7 @@ Source Pyramid::open_part(const ImageView& image) const {
   const auto grey_or_rgb = [](int channels) { return channels == 1 || channels == 3; };
   require(image.channels == colours_ || (grey_or_rgb(image.channels) && grey_or_rgb(colours_)),
           "the image has ", image.channels, " channels, but the detector was trained on ", colours_);
-  Source source = {image, range_.scaling(image.type)};
+  Source source = {image, range_.scaling(image.type), {}, 1.0 * image.width, 1.0 * image.height};
   if (image.channels < colours_) {
     source.image.channels = colours_;
     source.image.channel_stride = 0;
@@ -120,50 +142,56 @@ Source Pyramid::open_part(const ImageView& image) const {
   return source;
 }
 
-IntBox Pyramid::corners(const ImageView& image, const ScanWindow& window, int level) const {
+IntBox Pyramid::corners(const Source& view, const ScanWindow& window, int level) const {
   const double smallest = cell_size(window.first_level), size = cell_size(level);
-  if (level < window.first_level || image.width < window.object_width * smallest ||
-      image.height < window.object_height * smallest || size > std::max(image.width, image.height))
+  if (level < window.first_level || view.width < window.object_width * smallest ||
+      view.height < window.object_height * smallest || size > std::max(view.width, view.height))
     return {};
-  const auto [x0, x1] = positions(image.width / size, window.columns, window.object_width);
-  const auto [y0, y1] = positions(image.height / size, window.rows, window.object_height);
+  const auto [x0, x1] = positions(view.width / size, window.columns, window.object_width, window.overhang);
+  const auto [y0, y1] = positions(view.height / size, window.rows, window.object_height, window.overhang);
   return {x0, y0, x1, y1};
 }
 
-std::vector<Tile> Pyramid::tiles(const ImageView& image, Span<const ScanWindow> windows) const {
-  int first = INT32_MAX, widest = 0;
+std::vector<Tile> Pyramid::tiles(const Source& source, Span<const ScanWindow> windows) const {
+  int first = INT32_MAX, widest = 0, longest = 0;
   for (const ScanWindow& window : windows) {
     first = std::min(first, window.first_level);
     widest = std::max(widest, window.columns);
+    longest = std::max({longest, window.columns, window.rows});
   }
   std::vector<Tile> tiles;
   first = static_cast<int>(std::floor(static_cast<double>(first) / levels_per_base_)) * levels_per_base_;
-  for (int base = first; cell_size(base) <= std::max(image.width, image.height); base += levels_per_base_) {
+  for (int base = first; cell_size(base) <= std::max(source.width, source.height); base += levels_per_base_) {
     // A grid also holds a window's width past the last corner, and less than that before the image's edge.
     const double width = (CellMap::kPitch - 2 * widest - 2) * cell_size(base);
     const double height = kTileRows * cell_size(base);
-    const auto across = static_cast<int>(std::ceil(image.width / width));
-    const auto down = static_cast<int>(std::ceil(image.height / height));
+    const auto across = static_cast<int>(std::ceil(source.width / width));
+    const auto down = static_cast<int>(std::ceil(source.height / height));
     const auto edge = [](int at, int count, double extent) {
       return at == 0 ? -kFar : at == count ? kFar : extent * at / count;
     };
     for (int j = 0; j < down; ++j) {
       for (int i = 0; i < across; ++i) {
-        tiles.push_back({base, edge(i, across, image.width), edge(j, down, image.height),
-                         edge(i + 1, across, image.width), edge(j + 1, down, image.height)});
+        // A turned view has corners that are far from the image.
+        const double reach = 2 * longest * cell_size(base + levels_per_base_);
+        const Lattice own = {source.width * i / across, source.height * j / down, source.width / across,
+                             source.height / down};
+        if (shared_area(source.turn.place(bounds(own, 1, 1, reach)), {source.image.bounds()}) == 0) continue;
+        tiles.push_back({source, base, edge(i, across, source.width), edge(j, down, source.height),
+                         edge(i + 1, across, source.width), edge(j + 1, down, source.height)});
       }
     }
   }
   return tiles;
 }
 
-void Pyramid::scan(const Source& source, const Tile& tile, Span<const ScanWindow> windows,
-                   const Visitor& visit) const {
+void Pyramid::scan(const Tile& tile, Span<const ScanWindow> windows, const Visitor& visit) const {
   struct Level {
     Lattice lattice;
     int columns, rows;
     std::vector<IntBox> corners;  // for each window, counted from the lattice's first cell
   };
+  const Source& source = tile.source;
   const double pixel_size = cell_size(tile.first_level) / cell_;
   std::vector<Level> levels;
   Box region;
@@ -173,7 +201,7 @@ void Pyramid::scan(const Source& source, const Tile& tile, Span<const ScanWindow
     std::vector<IntBox> ranges;
     IntBox cells = {INT32_MAX, INT32_MAX, INT32_MIN, INT32_MIN};
     for (const ScanWindow& window : windows) {
-      const IntBox all = corners(source.image, window, level);
+      const IntBox all = corners(source, window, level);
       const IntBox& own = ranges.emplace_back(
           IntBox{std::max(all.x0, first_cell(tile.x0)), std::max(all.y0, first_cell(tile.y0)),
                  std::min(all.x1, first_cell(tile.x1)), std::min(all.y1, first_cell(tile.y1))});
@@ -229,7 +257,19 @@ void Pyramid::restore(const ScanWindow& window, const uint8_t* bytes, CellMap& g
 }
 
 void Pyramid::prepare(const Source& source, const Box& region, double pixel_size) const {
-  if (!hog_) scratch().channels.compute(source.image, source.scaling, colours_, region, pixel_size);
+  if (hog_) return;
+  Scratch& kept = scratch();
+  kept.pixels = {};
+  if (source.turn.angle == 0)
+    return kept.channels.compute(source.image, source.scaling, colours_, region, pixel_size);
+  const Box inside =
+      intersection(region, {0, 0, static_cast<float>(source.width), static_cast<float>(source.height)});
+  const Box& part = inside.empty() ? region : inside;
+  kept.pixels = {part.x0, part.y0, pixel_size, pixel_size};
+  const auto even = [&](float extent) { return 2 * static_cast<int>(std::ceil(extent / pixel_size / 2)); };
+  const int width = even(part.width()), height = even(part.height());
+  const ImageView pixels = turned_pixels(source, bounds(kept.pixels, width, height, 0), width, height);
+  kept.channels.compute(pixels, {}, colours_, pixels.bounds(), 1);
 }
 
 const CellMap& Pyramid::fill(const Source& source, const Lattice& lattice, int columns, int rows) const {
@@ -238,7 +278,10 @@ const CellMap& Pyramid::fill(const Source& source, const Lattice& lattice, int c
   if (hog_) {
     fill_with_hog(source, lattice, cell_, grid);
   } else {
-    scratch().channels.pool(lattice, grid);
+    const auto [x0, y0, width, height] = scratch().pixels;
+    scratch().channels.pool({(lattice.x0 - x0) / width, (lattice.y0 - y0) / height,
+                             lattice.cell_width / width, lattice.cell_height / height},
+                            grid);
     add_box_means(grid, base_planes());
   }
   return grid;

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "core/int_box.hpp"
-#include "fernery/core/pixel_range.hpp"
+#include "core/turning.hpp"
 #include "fernery/core/random.hpp"
 #include "fernery/features/cell_map.hpp"
 
@@ -16,6 +16,7 @@ struct ScanWindow {
   int columns, rows;
   float object_width, object_height;  ///< in cells
   int first_level;
+  float overhang;  ///< the share of an object that may lie outside the image
 
   explicit ScanWindow(const Archive& shape);
   /// The object's box, for the window whose first cell is (x, y).
@@ -24,14 +25,26 @@ struct ScanWindow {
   Lattice lattice(const Box& object) const;
 };
 
-/// An image that a pyramid has checked.
+/// An image that a pyramid has checked, seen along axes that may be turned.
 struct Source {
   ImageView image;
   Scaling scaling;
+  Turn turn;
+  double width, height;  ///< of the view, which starts at 0; or 0 if it has no edges
+
+  /// The view at an angle that just holds the whole image.
+  Source turned(float angle) const;
+  /// The view in which a turned box is upright, and has not moved. It cannot be scanned. It has no edges,
+  /// unless it keeps the image's to look as an upright scan's would past them.
+  Source about(const TurnedBox& place, bool keeps_edges = false) const {
+    return {image, scaling, Turn::about(place.box, place.angle), keeps_edges ? width : 0,
+            keeps_edges ? height : 0};
+  }
 };
 
-/// The windows of a few levels whose corners lie in a rectangle of pixels.
+/// The windows of a few levels whose corners lie in a rectangle of a view's pixels.
 struct Tile {
+  Source source;
   int first_level;
   double x0, y0, x1, y1;
 };
@@ -59,9 +72,8 @@ class Pyramid {
   /// For a part of a training image, whose values are not checked again.
   Source open_part(const ImageView& image) const;
   /// Largest first.
-  std::vector<Tile> tiles(const ImageView& image, Span<const ScanWindow> windows) const;
-  void scan(const Source& source, const Tile& tile, Span<const ScanWindow> windows,
-            const Visitor& visit) const;
+  std::vector<Tile> tiles(const Source& source, Span<const ScanWindow> windows) const;
+  void scan(const Tile& tile, Span<const ScanWindow> windows, const Visitor& visit) const;
 
   /// Visits a grid that is exactly one window, for each box. Like a scan's, its channels are pooled from
   /// those of a finer scale, which is drawn at random.
@@ -71,7 +83,7 @@ class Pyramid {
   void restore(const ScanWindow& window, const uint8_t* bytes, CellMap& grid) const;
 
  private:
-  IntBox corners(const ImageView& image, const ScanWindow& window, int level) const;
+  IntBox corners(const Source& view, const ScanWindow& window, int level) const;
   void prepare(const Source& source, const Box& region, double pixel_size) const;
   const CellMap& fill(const Source& source, const Lattice& lattice, int columns, int rows) const;
 

@@ -1,14 +1,27 @@
 // Greedy non-maximum suppression.
 #pragma once
 
-#include "fernery/tasks/detector.hpp"
+#include <vector>
+
+#include "fernery/core/turned_box.hpp"
 
 namespace fernery::detection {
 
-/// A detection whose score is still log odds.
-struct Candidate : Detection {
-  size_t shape;
-  Box framed;  ///< the window's own box, before refinement
+/// Each stage's log odds for an object; 0 from a stage that the model lacks.
+struct Opinions {
+  float scan = 0, verifier = 0, structure = 0;
+};
+
+/// A detection in the making.
+struct Candidate {
+  TurnedBox place;
+  TurnedBox framed;  ///< the window's own box, before refinement
+  int quarters = 0;  ///< quarter turns from `place` to the object's own first side
+  size_t shape = 0;
+  int label = 0;
+  Opinions opinions;
+  float score = 0;  ///< log odds
+  std::vector<Box> parts;
 };
 
 /// Best first; equals keep their order.
