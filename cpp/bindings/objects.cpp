@@ -107,17 +107,14 @@ py::tuple candidates(const Array<uint8_t>& bytes, const Spacing& spacing, int le
   const auto* relief = reinterpret_cast<const Relief*>(bytes.data());
   auto hills = array_for<int32_t>(voxels);
   int32_t* out = hills.mutable_data();
-  std::vector<float> traits;
-  std::vector<int32_t> centres,
-      parents = without_gil([&] {
-        const int32_t count = number_hills(relief, voxels, least_rise, out, {1});
-        return grow_candidates(relief, out, count, voxels, largest, {1}, [&](const Candidate& found) {
-          traits.insert(traits.end(), found.traits.begin(), found.traits.end());
-          centres.insert(centres.end(), found.centre.rbegin(), found.centre.rend());
-        });
-      });
-  const auto rows = static_cast<py::ssize_t>(parents.size());
-  return py::make_tuple(hills, to_array(std::move(parents)), to_array(std::move(traits), {rows, kTraits}),
+  const Candidates found = without_gil([&] {
+    return Candidates(relief, out, number_hills(relief, voxels, least_rise, out, {1}), voxels, largest, {1});
+  });
+  std::vector<int32_t> centres;
+  for (const Place& centre : found.centres()) centres.insert(centres.end(), centre.rbegin(), centre.rend());
+  const auto rows = static_cast<py::ssize_t>(found.size());
+  return py::make_tuple(hills, py::array_t<int32_t>(rows, found.parents().data()),
+                        to_array(found.traits(0, found.size()), {rows, Candidates::kTraits}),
                         to_array(std::move(centres), {rows, 3}));
 }
 

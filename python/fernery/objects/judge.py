@@ -16,9 +16,10 @@ from fernery.parallel import execution
 # The forest's classes are: no match, a bare match and a good one. A good one wins over a bare one within it.
 _GRADES, _MERITS = (LEAST_IOU, 0.7), np.array([0, 0.75, 1])
 _TREES, _TRIED_TRAITS, _LEAST_LEAF, _MOST_ROWS = 128, 6, 3, 60_000
-_LEAST_MERITS = (0.4, 0.35, 0.45, 0.3, 0.5, 0.25)  # the usual one first
+# In order of preference. A low one does no better on pictures like training's, and splits objects in others.
+_LEAST_MERITS = (0.45, 0.5, 0.4, 0.55, 0.35, 0.6)
 _ENOUGH_IOU = 0.9
-_SLACK = 1.5  # objects, that a choice must gain over the usual one
+_SLACK = 0.5  # standard errors, that a choice must gain over a preferred one
 
 
 class Judge(NamedTuple):
@@ -55,8 +56,8 @@ def fit_judge(
 
     options = list(product(_LEAST_MERITS, smallest))
     outcomes = [outcome(*option) for option in options]
-    scores = np.array([held_out_score(own)[0] for own in outcomes])
-    chosen = int(np.argmax(scores >= scores.max() - _SLACK / true.sum()))
+    scores, errors = np.array([held_out_score(own) for own in outcomes]).T
+    chosen = int(np.argmax(scores >= scores.max() - _SLACK * errors[scores.argmax()]))
     archive = Archive()
     archive["least_rise"], archive["smallest"] = np.int32(LEAST_RISE), np.int32(options[chosen][1])
     archive["largest"], archive["gains"] = (

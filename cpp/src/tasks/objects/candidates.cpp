@@ -104,7 +104,11 @@ std::vector<Region> survey(const Relief* relief, const int32_t* hills, int32_t c
   return regions;
 }
 
-Candidate describe(const Region& region, const Voxels& voxels) {
+// Places among the traits below.
+constexpr int kVoxels = 0, kFullness = 1, kThickness = 3, kRoughness = 4, kRadius = 5, kInside = 8,
+              kShade = 17;
+
+Candidates::OwnTraits describe(const Region& region, const Voxels& voxels) {
   Seam shared;
   for (const Link& link : region.links) shared.add(link.seam);
   const Seam& open = region.with_background;
@@ -112,39 +116,37 @@ Candidate describe(const Region& region, const Voxels& voxels) {
   const Shape shape = region.shape(voxels);
   const float boundary = open.area + shared.area + region.at_edge;
   const float shade = region.mean(region.shades), per_shade = 1 / (shade + kFloor);
-  const auto middle = [&](int axis) { return static_cast<int>(region.moments.mean(axis)); };
-  return {{static_cast<float>(region.moments.count()),
-           shape.fullness,
-           shape.elongation,
-           shape.thickness,
-           boundary / region.side(voxels),
-           static_cast<float>(region.moments.count() * voxels.unit()) / boundary,
-           region.at_edge / boundary,
-           shared.area / boundary,
-           region.mean(region.insides),
-           region.surest,
-           region.mean(region.heights),
-           region.spread(region.heights, region.height_squares),
-           region.summit,
-           shared.pass,
-           region.summit - shared.pass,
-           shared.mean(shared.heights),
-           open.mean(open.heights),
-           shade,
-           region.spread(region.shades, region.shade_squares) * per_shade,
-           shared.mean(shared.shades) * per_shade,
-           shared.mean(shared.contrasts) * per_shade,
-           open.mean(open.shades) * per_shade,
-           open.mean(open.contrasts) * per_shade,
-           open.mean(open.contrasts),
-           join.rise,
-           join.height,
-           join.length,
-           join.balance,
-           join.shade,
-           join.fullness_gained,
-           join.greatest_rise},
-          {middle(0), middle(1), middle(2)}};
+  return {static_cast<float>(region.moments.count()),
+          shape.fullness,
+          shape.elongation,
+          shape.thickness,
+          boundary / region.side(voxels),
+          static_cast<float>(region.moments.count() * voxels.unit()) / boundary,
+          region.at_edge / boundary,
+          shared.area / boundary,
+          region.mean(region.insides),
+          region.surest,
+          region.mean(region.heights),
+          region.spread(region.heights, region.height_squares),
+          region.summit,
+          shared.pass,
+          region.summit - shared.pass,
+          shared.mean(shared.heights),
+          open.mean(open.heights),
+          shade,
+          region.spread(region.shades, region.shade_squares) * per_shade,
+          shared.mean(shared.shades) * per_shade,
+          shared.mean(shared.contrasts) * per_shade,
+          open.mean(open.shades) * per_shade,
+          open.mean(open.contrasts) * per_shade,
+          open.mean(open.contrasts),
+          join.rise,
+          join.height,
+          join.length,
+          join.balance,
+          join.shade,
+          join.fullness_gained,
+          join.greatest_rise};
 }
 
 // Region b becomes part of region a.
@@ -183,17 +185,19 @@ float affinity(const Region& a, const Region& b, const Seam& seam) {
 
 }  // namespace
 
-std::vector<int32_t> grow_candidates(const Relief* relief, const int32_t* hills, int32_t count,
-                                     const Voxels& voxels, int64_t largest, const Execution& execution,
-                                     const std::function<void(const Candidate&)>& take) {
+Candidates::Candidates(const Relief* relief, const int32_t* hills, int32_t count, const Voxels& voxels,
+                       int64_t largest, const Execution& execution)
+    : dimensions_(voxels.dimensions()) {
   std::vector<Region> regions = survey(relief, hills, count, voxels, execution);
-  std::vector<int32_t> parents, homes;  // of each candidate; its home is its place among the regions
+  std::vector<int32_t> homes;  // each candidate's place among the regions
   std::priority_queue<std::tuple<float, int32_t, int32_t>> offers;  // to join two candidates
   const auto add_candidate = [&](int32_t home) {
     Region& region = regions[home];
-    region.candidate = static_cast<int32_t>(parents.size());
-    parents.push_back(-1), homes.push_back(home);
-    take(describe(region, voxels));
+    region.candidate = static_cast<int32_t>(parents_.size());
+    parents_.push_back(-1), homes.push_back(home);
+    own_.push_back(describe(region, voxels));
+    const auto middle = [&](int axis) { return static_cast<int>(region.moments.mean(axis)); };
+    centres_.push_back({middle(0), middle(1), middle(2)});
     for (const Link& link : region.links) {
       const Region& other = regions[link.region];
       if (other.candidate >= 0 &&
@@ -206,14 +210,53 @@ std::vector<int32_t> grow_candidates(const Relief* relief, const int32_t* hills,
     while (!offers.empty()) {
       const auto [_, a, b] = offers.top();
       offers.pop();
-      if (parents[a] >= 0 || parents[b] >= 0) continue;
-      if (parents.size() % 1024 == 0) checkpoint();
-      parents[a] = parents[b] = static_cast<int32_t>(parents.size());
+      if (parents_[a] >= 0 || parents_[b] >= 0) continue;
+      if (parents_.size() % 1024 == 0) checkpoint();
+      parents_[a] = parents_[b] = static_cast<int32_t>(parents_.size());
       unite(regions, homes[a], homes[b], voxels);
       add_candidate(homes[a]);
     }
   });
-  return parents;
+  survey_clumps();
+}
+
+// The usual radius and shade are geometric means over the clumps' voxels.
+void Candidates::survey_clumps() {
+  clumps_.resize(size());
+  double total = 1e-9, radii = 0, shades = 0;
+  for (auto k = static_cast<int32_t>(size()) - 1; k >= 0; --k) {
+    clumps_[k] = parents_[k] < 0 ? k : clumps_[parents_[k]];
+    if (parents_[k] >= 0) continue;
+    const OwnTraits& clump = own_[k];
+    const double weight = clump[kVoxels] * clump[kInside];
+    total += weight;
+    radii += weight * std::log(clump[kRadius]), shades += weight * std::log(clump[kShade] + kFloor);
+  }
+  usual_radius_ = static_cast<float>(std::exp(radii / total));
+  usual_shade_ = static_cast<float>(std::exp(shades / total));
+}
+
+std::vector<float> Candidates::traits(size_t first, size_t count) const {
+  std::vector<float> table;
+  table.reserve(count * kTraits);
+  for (size_t k = first; k < first + count; ++k) {
+    const OwnTraits &own = own_[k], &parent = parents_[k] < 0 ? own : own_[parents_[k]],
+                    &clump = own_[clumps_[k]];
+    const std::array<float, kTraits - kOwnTraits> compared = {
+        own[kVoxels] / parent[kVoxels],
+        parent[kFullness],
+        parent[kFullness] - own[kFullness],
+        parent[kRoughness] - own[kRoughness],
+        own[kVoxels] / clump[kVoxels],
+        clump[kFullness],
+        clump[kRoughness],
+        std::pow(own[kVoxels], 1 / static_cast<float>(dimensions_)) / usual_radius_,
+        std::sqrt(own[kThickness]) / usual_radius_,
+        (own[kShade] + kFloor) / usual_shade_};
+    table.insert(table.end(), own.begin(), own.end());
+    table.insert(table.end(), compared.begin(), compared.end());
+  }
+  return table;
 }
 
 std::vector<int32_t> choose_candidates(Span<const int32_t> parents, Span<const float> gains) {

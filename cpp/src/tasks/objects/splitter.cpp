@@ -6,6 +6,7 @@ namespace fernery::objects {
 namespace {
 
 constexpr size_t kBatch = 8192;  // of candidates
+constexpr size_t kTraits = Candidates::kTraits;
 
 }  // namespace
 
@@ -22,17 +23,12 @@ Splitter::Splitter(const Archive& archive)
 int32_t Splitter::split(const Relief* relief, const Voxels& voxels, int32_t* numbers,
                         const Execution& execution) const {
   const int32_t hills = number_hills(relief, voxels, least_rise_, numbers, execution);
-  std::vector<float> table, gains;
-  const std::vector<int32_t> parents =
-      grow_candidates(relief, numbers, hills, voxels, largest_, execution, [&](const Candidate& candidate) {
-        table.insert(table.end(), candidate.traits.begin(), candidate.traits.end());
-        if (table.size() < kBatch * kTraits) return;
-        judge(table, gains, execution);
-        table.clear();
-      });
-  if (!table.empty()) judge(table, gains, execution);
+  const Candidates candidates(relief, numbers, hills, voxels, largest_, execution);
+  std::vector<float> gains;
+  for (size_t first = 0; first < candidates.size(); first += kBatch)
+    judge(candidates.traits(first, std::min(kBatch, candidates.size() - first)), gains, execution);
   std::vector<int32_t> groups = {0};
-  for (const int32_t chosen : choose_candidates(parents, gains)) groups.push_back(chosen + 1);
+  for (const int32_t chosen : choose_candidates(candidates.parents(), gains)) groups.push_back(chosen + 1);
   return regroup(numbers, voxels, groups);
 }
 
