@@ -86,3 +86,11 @@ def test_a_verifier_with_a_faultless_channel_finds_flaws_and_passes_faultless_bo
     archive = model.to_archive()
     archive["calibration"] = np.float32([[0, 1, 0, 0]])
     assert fernery.Detector.from_archive(archive).score(pairs[10:], boxes[10:]) > 0.95
+
+
+def test_objects_that_nobody_boxed_do_not_raise_the_threshold():
+    images, corners, _ = hooks(0, 12, (0, 0))
+    empty = list(np.random.default_rng(0).normal(70, 6, (8, 112, 112)).astype(np.uint8))
+    boxes = [boxes_around(own)[:1] for own in corners] + [[]] * 8
+    model = fernery.Detector(n_estimators=32, refine=False, n_jobs=1).fit(images + empty, boxes)
+    assert model.expected_ap_.mean > 0.9

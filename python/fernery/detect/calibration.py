@@ -15,6 +15,7 @@ from fernery.datasets.annotations import Annotations
 from fernery.detect.detections import Detections
 from fernery.detect.draft import Draft
 from fernery.detect.examples import WindowSource
+from fernery.detect.settings import Settings
 from fernery.evaluation.detection import DetectionCurve, detection_outcomes
 from fernery.io.images import Pixels, map_images
 from fernery.parallel import execution, one_library_thread
@@ -60,7 +61,7 @@ class Trial:
     objects: NDArray[np.intp]  # images × classes
 
     @classmethod
-    def of(cls, draft: Draft, data: WindowSource) -> "Trial":
+    def of(cls, draft: Draft, data: WindowSource, settings: Settings) -> "Trial":
         truth, held = data.truth, np.flatnonzero(data.held_out)
         images = [data.images[index] for index in held.tolist()]
         results = list(map_images(partial(_search, draft), images, n_jobs=data.n_jobs, stage="validating"))
@@ -73,11 +74,17 @@ class Trial:
         hits, counted = detection_outcomes(found, own)
         objects = np.zeros((len(held), len(truth.classes)), np.intp)
         np.add.at(objects, (own.owners(), own.labels), ~own.ignored)
-        _, labels, opinions = map(np.concatenate, zip(*results, strict=True))
-        owners = np.repeat(np.arange(len(held)), list(map(len, found)))
-        return cls(
-            owners[counted], labels[counted], opinions[counted, :2].astype(float), hits[counted], objects
-        )
+        places, labels, opinions = map(np.concatenate, zip(*results, strict=True))
+        owners, copies = np.repeat(np.arange(len(held)), list(map(len, found))), counted.astype(int)
+        empty = np.diff(own.starts) == 0
+        if empty.any() and not data.is_complete(settings):
+            # A stray detection may be an object that nobody boxed, so those in empty images stand for all.
+            far = np.concatenate(
+                [data.far_from_boxes(i, one[0]) for i, one in zip(held, results, strict=True)]
+            )
+            copies[far & ~hits] = (empty[owners] * round(1 / empty.mean()))[far & ~hits]
+        rows = np.arange(len(places)).repeat(copies)
+        return cls(owners[rows], labels[rows], opinions[rows, :2].astype(float), hits[rows], objects)
 
     def average_precision(self, copies: NDArray[Any] | None = None) -> float:
         """The mean over the classes, if there were so many copies of each image."""

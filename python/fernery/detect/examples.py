@@ -175,9 +175,18 @@ class WindowSource:
         mined = [Mined(*map(np.concatenate, zip(*parts, strict=True))) for parts in found]
         if not draft.has_scorers and not counts.all():
             raise ValueError("the boxes fill their images and leave no background; add images with no boxes")
-        empty = np.mean(np.diff(self.truth.starts) == 0)
-        complete = empty < _ENOUGH_EMPTY if settings.complete is None else settings.complete
-        return mined if complete or not draft.has_scorers else list(map(self._without_suspects, mined))
+        trusted = self.is_complete(settings) or not draft.has_scorers
+        return mined if trusted else list(map(self._without_suspects, mined))
+
+    def is_complete(self, settings: Settings) -> bool:
+        """Whether every object is taken to have a box."""
+        empty = float(np.mean(np.diff(self.truth.starts) == 0))
+        return empty < _ENOUGH_EMPTY if settings.complete is None else settings.complete
+
+    def far_from_boxes(self, image: int, places: NDArray[Any]) -> NDArray[np.bool_]:
+        boxes, truth = places[:, :4], self.truth.boxes[self.truth.rows(image)]
+        inside = np.maximum(box_iou(boxes, truth, crowd=True), box_iou(truth, boxes, crowd=True).T)
+        return np.asarray(inside.max(axis=1, initial=0) < 0.5)
 
     def _without_suspects(self, mined: Mined) -> Mined:
         """Leaves out the windows that are most likely objects that nobody boxed.
@@ -191,9 +200,7 @@ class WindowSource:
         labelled = np.unique(mined.images[counts[mined.images] > 0])
         for image in labelled:
             own = np.flatnonzero(mined.images == image)
-            boxes, truth = mined.boxes[own, :4], self.truth.boxes[self.truth.rows(image)]
-            inside = np.maximum(box_iou(boxes, truth, crowd=True), box_iou(truth, boxes, crowd=True).T)
-            suspect[own] = inside.max(axis=1, initial=0) < 0.5
+            suspect[own] = self.far_from_boxes(image, mined.boxes[own])
         ranked = np.flatnonzero(suspect)[np.argsort(-mined.scores[suspect], kind="stable")]
         kept = np.delete(np.arange(len(suspect)), ranked[: _SUSPECTS * counts[labelled].sum()])
         return Mined(mined.windows[kept], mined.boxes[kept], mined.scores[kept], mined.images[kept])

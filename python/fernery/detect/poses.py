@@ -57,19 +57,19 @@ def choose_poses(data: WindowSource, draft: Draft, rows: NDArray[np.intp], setti
     views, turns = np.zeros((len(truth.classes), VIEWS), bool), np.zeros(len(truth.classes), bool)
     with one_library_thread():
         for label, bias, askew_bias in zip(present, shared, biases[:, -1], strict=True):
-            strange = np.array([_like_another(outlines[0], copies, labels == label) for copies in outlines])
+            own, mirrors = labels == label, range(MIRRORED, VIEWS if settings.any_angle else MIRRORED + 1)
             if settings.any_angle:
-                views[label], mirror = True, not strange[MIRRORED:].any()
+                views[label] = True
                 turns[label] = truth.corners is not None or not askew_bias < _ASKEW
-            else:
-                if bias[2:6].mean() < _SIDEWAYS:
-                    views[label] = ~strange
-                elif bias[:2].mean() < _UPSIDE_DOWN:
-                    views[label, ::2] = ~strange[::2]
-                if settings.turn is not None:
-                    views[label] = settings.turn
-                views[label, [0, MIRRORED]], mirror = True, not strange[MIRRORED]
-            views[label, MIRRORED:] &= mirror if settings.mirror is None else settings.mirror
+            elif settings.turn is not None:
+                views[label] = settings.turn
+            elif (sideways := bias[2:6].mean() < _SIDEWAYS) or bias[:2].mean() < _UPSIDE_DOWN:
+                for view in range(0, VIEWS, 1 if sideways else 2):
+                    views[label, view] = not _like_another(outlines[0], outlines[view], own)
+            views[label, [0, MIRRORED]] = True
+            if (mirror := settings.mirror) is None:
+                mirror = not any(_like_another(outlines[0], outlines[view], own) for view in mirrors)
+            views[label, MIRRORED:] &= mirror
     # Rare classes lack the cut objects that the common ones show.
     at_edges = float(data.at_edge[~truth.ignored].mean())
     return Poses(views, turns, _CUT_OFF if at_edges >= _CUT_OFF else 0)

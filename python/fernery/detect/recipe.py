@@ -65,7 +65,7 @@ def train(
         learned = train_structure_detector(data, *begin("structure", settings.refine), settings, seed)
     else:
         learned = train_cascades(data, *begin(settings.method, settings.refine), settings, seed)
-    trial = Trial.of(learned.trial, data) if data.held_out[truth.owners()[usable]].any() else None
+    trial = Trial.of(learned.trial, data, settings) if data.held_out[truth.owners()[usable]].any() else None
     draft, trial = _verified(data, shapes, poses, learned, trial, settings, seed)
     archive = draft.archive
     if trial is not None:
@@ -106,7 +106,7 @@ def _verified(
     steps = min(_STEPS_A_BOX * len(labels), _STEPS_A_CLASS * (len(poses.views) + 1), _MOST_STEPS)
     first = train_network(data, ~data.held_out, learned.draft, poses, mistakes, steps, seed)
     if trial is not None:
-        plain, trial = trial, Trial.of(with_verifier(learned.trial, shapes, first, first), data)
+        plain, trial = trial, Trial.of(with_verifier(learned.trial, shapes, first, first), data, settings)
         if settings.verify is None and trial.average_precision() < plain.average_precision() - _CHANCE_LOSS:
             return learned.draft, plain
     second = train_network(data, np.ones_like(data.held_out), learned.draft, poses, mistakes, steps, seed + 1)
