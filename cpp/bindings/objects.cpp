@@ -1,4 +1,4 @@
-#include "convert.hpp"
+#include "convert_volumes.hpp"
 #include "fernery/tasks/object_segmenter.hpp"
 #include "tasks/objects/depths.hpp"
 #include "tasks/objects/hills.hpp"
@@ -35,6 +35,21 @@ py::array predict(const ObjectSegmenter& self, const ImageView& image, const Exe
   int32_t* out = numbers.mutable_data();
   without_gil([&] { self.predict(image, out, execution, tile); });
   return std::move(numbers);
+}
+
+py::array array_of(ObjectMap map) {
+  return to_array(std::move(map.numbers), {map.grid.depth, map.grid.height, map.grid.width});
+}
+
+py::array predict_volume(const ObjectSegmenter& self, const Volume& volume, const Execution& execution) {
+  return array_of(without_gil([&] { return self.predict(volume, execution); }));
+}
+
+// (the map, its top, the slab's first slice and end, the objects that began earlier)
+py::tuple next_part(ObjectStream& self, const Volume& volume, int slices, const Execution& execution) {
+  ObjectStream::Part part = without_gil([&] { return self.next(volume, slices, execution); });
+  return py::make_tuple(array_of(std::move(part.map)), part.top, part.slab.first, part.slab.end,
+                        part.earlier);
 }
 
 py::dict measure(const Array<int32_t>& map, const Spacing& spacing, const std::vector<ImageView>& slices) {
@@ -136,7 +151,10 @@ FERNERY_BIND(objects) {
       .def_property_readonly("step", &ObjectSegmenter::step)
       .def_property_readonly("stages", &ObjectSegmenter::stages)
       .def_property_readonly("min_size", &ObjectSegmenter::min_size)
+      .def_property_readonly("gap", &ObjectSegmenter::gap)
+      .def("predict_volume", &predict_volume)
       .def("predict", &predict, "image"_a, "execution"_a, "tile"_a = 0);
+  py::class_<ObjectStream>(module, "ObjectStream").def(py::init<ObjectSegmenter>()).def("next", &next_part);
   module.def("measure", &measure);
   module.def("outlines", &outlines);
   module.def("parts", &parts);

@@ -1,9 +1,11 @@
 // The parts of the segmenter that its training recipes drive.
-#include "convert.hpp"
+#include "convert_volumes.hpp"
 #include "tasks/segment/cascade.hpp"
 #include "tasks/segment/channel_scales.hpp"
+#include "tasks/segment/montage.hpp"
 #include "tasks/segment/patch_forest.hpp"
 #include "tasks/segment/specks.hpp"
+#include "tasks/segment/sweep.hpp"
 
 using namespace fernery;
 using namespace fernery::bindings;
@@ -98,6 +100,18 @@ py::array channel_scalings(const Archive& archive, const ImageView& image) {
   return Array<float>({scales.channels(), 2}, &scalings[0].gain);
 }
 
+py::array montage(const Volume& volume) {
+  const Montage made(volume, {1});
+  const ImageView& view = made.view();
+  const char* type = view.type == PixelType::uint8    ? "uint8"
+                     : view.type == PixelType::uint16 ? "uint16"
+                                                      : "float32";
+  return {py::dtype(type),
+          {view.height, view.width, view.channels},
+          {view.row_stride, view.pixel_stride, view.channel_stride},
+          view.data};
+}
+
 py::array exposures(const ImageView& image, const Array<float>& scalings, bool together) {
   const Span<const Scaling> rows = rows_of<Scaling>(scalings);
   require(!rows.empty(), "each channel needs a scaling");
@@ -129,7 +143,9 @@ py::array speck_areas_of(const Lattice& lattice) {
 }
 
 Scene make_scene(const ImageView& image, const Corners& region, const Array<float>& scalings) {
-  return without_gil([&] { return Scene(image, region_of(region), rows_of<Scaling>(scalings), {1}); });
+  return without_gil([&] {
+    return Scene(image, region_of(region), rows_of<Scaling>(scalings), FilterPyramid::kMaxLevels, {1});
+  });
 }
 
 py::array respond(const Scene& scene, const Array<int16_t>& tests, const Array<int32_t>& pixels) {
@@ -140,10 +156,11 @@ py::array respond(const Scene& scene, const Array<int16_t>& tests, const Array<i
 }
 
 Lattice classify(const Scene& scene, const Stage& stage, int step_log2, const Array<int8_t>& folds,
-                 const std::optional<Corners>& wanted) {
+                 const std::optional<Corners>& wanted, const Lattice* earlier) {
   const IntBox bounds = scene.bounds();
   const IntBox region = wanted ? region_of(*wanted).widened(0, bounds.x1, bounds.y1) : bounds;
-  return without_gil([&] { return scene.classify(stage, step_log2, region, {span_of(folds)}, {1}); });
+  return without_gil(
+      [&] { return scene.classify(stage, step_log2, region, {span_of(folds)}, earlier, {1}); });
 }
 
 void smooth_lattice(const Scene& scene, Lattice& lattice, int pass, float sharpness) {
@@ -198,12 +215,17 @@ FERNERY_BIND(segment_training) {
   module.attr("FOLD_BLOCK") = FoldMap::kBlock;
   module.attr("LEVELS") = FilterPyramid::kMaxLevels;
   module.attr("REACH") = BoxTest::kReach;
+  module.attr("SLICE_REACH") = BoxTest::kSliceReach;
   module.attr("PLACE_PLANES") = kPlacePlanes;
   module.attr("MAX_SMOOTHING_PASSES") = kMaxSmoothingPasses;
   module.attr("POSTERIOR_FLOOR") = kPosteriorFloor;
   module.attr("WORD_LEVEL") = TextureWords::kLevel;
   module.attr("NO_SPECK") = kNoSpeck;
   module.def("channel_scalings", &channel_scalings);
+  module.def("montage", &montage);
+  module.def("slices_apart", [](int offset, double gap, double trained_gap) {
+    return SliceSteps(1, gap, trained_gap).slices(offset);
+  });
   module.def("exposures", &exposures);
   module.def("normalising", &normalising);
   module.def("scale_to_bytes", &scale_to_bytes);
@@ -219,23 +241,39 @@ FERNERY_BIND(segment_training) {
   py::class_<Stage>(module, "Stage")
       .def(py::init<const Archive&>())
       .def("archive", &Stage::archive)
+      .def_property_readonly("slice_reach", [](const Stage& self) { return slice_reach(self.tests()); })
       .def(py::pickle([](const Stage& self) { return self.archive(); },
                       [](const Archive& archive) { return Stage(archive); }));
   py::class_<Lattice>(module, "Lattice")
       .def(py::init(&make_lattice), "step_log2"_a, "posteriors"_a, "logits"_a = py::none())
       .def("weigh", [](Lattice& self, const Array<float>& weights) { self.weigh(span_of(weights), {1}); })
+      .def(
+          "blended",
+          [](Lattice self, const Lattice& before, const Lattice& after, const std::vector<float>& shares) {
+            self.blend(before, after, shares, {1});
+            return self;
+          },
+          ReleaseGil())
       .def("speck_areas", &speck_areas_of)
       .def_readonly("step_log2", &Lattice::step_log2)
       .def("posteriors", [](const Lattice& self) { return array_of(self.posteriors); })
       .def("logits", [](const Lattice& self) { return array_of(self.logits); });
   py::class_<Scene>(module, "Scene")
       .def(py::init(&make_scene))
+      .def_static("among", [](const std::vector<const Scene*>& scenes) { return Scene::among(scenes); })
       .def("copy", [](const Scene& self) { return self; })
       .def(
           "add_words", [](Scene& self, const TextureWords& words) { self.add_words(words, {1}); },
           ReleaseGil())
       .def("respond", &respond)
-      .def("classify", &classify, "stage"_a, "step_log2"_a, "folds"_a, "wanted"_a = py::none())
+      .def("classify", &classify, "stage"_a, "step_log2"_a, "folds"_a, "wanted"_a = py::none(),
+           "earlier"_a = nullptr)
+      .def(
+          "resampled",
+          [](const Scene& self, const Lattice& lattice, int step_log2) {
+            return self.resampled(lattice, step_log2, {1});
+          },
+          ReleaseGil())
       .def("smooth", &smooth_lattice, ReleaseGil())
       .def("refine", &refine)
       .def(

@@ -9,6 +9,8 @@ class Subject:
     name = ""
     takes_images = True
     """False where an input is a row of a table."""
+    takes_volumes = False
+    """True where an array of four or five axes is an input too."""
     fixed_size = False
     """True where all images must have one size."""
     scale_free = False

@@ -78,7 +78,7 @@ def test_every_plane_matches_its_formula(channels):
     scene, pixels = make_scene(image), np.argwhere(np.ones((71, 45)))
     for level, planes in enumerate(pyramid(image)):
         assert len(planes) == native.planes(channels, level)
-        tests = [[0, level, number, 0, 0, 0, 0, 0, 0, 0, 0] for number in range(len(planes))]
+        tests = [[0, level, number, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0] for number in range(len(planes))]
         for plane, found in zip(planes, scene.respond(tests, pixels), strict=True):
             # Fixed point is off by a few units, and a root magnifies that where its argument is near 0.
             assert np.abs(found - box(plane, level, pixels)).mean() < 3 + 0.04 * np.abs(plane).mean()
@@ -89,7 +89,7 @@ def test_a_test_combines_two_interpolated_boxes(sign):
     image = np.random.default_rng(0).integers(256, size=(37, 53, 1), dtype=np.uint8)
     scene, pixels = make_scene(image), np.argwhere(np.ones((53, 37)))
     for level, planes in enumerate(pyramid(image)):
-        found = scene.respond([[0, level, 0, -4, 3, 1, 2, -4, sign, 0, 0]], pixels)[0]
+        found = scene.respond([[0, level, 0, -4, 3, 1, 2, -4, sign, 0, 0, 0, 0]], pixels)[0]
         expected = box(planes[0], level, pixels, -4, 3) + sign * box(planes[1], level, pixels, 2, -4)
         np.testing.assert_allclose(found, expected, atol=6)
 
@@ -97,4 +97,4 @@ def test_a_test_combines_two_interpolated_boxes(sign):
 @pytest.mark.parametrize("test", [[0, 6, 0], [0, 0, 11], [1, 2, 0], [0, 0, 0, 5]], ids=str)
 def test_a_test_that_reads_outside_is_refused(test):
     with pytest.raises(ValueError, match="outside"):
-        make_scene(np.zeros((9, 9, 1), np.uint8)).respond([np.pad(test, (0, 11 - len(test)))], [[0, 0]])
+        make_scene(np.zeros((9, 9, 1), np.uint8)).respond([np.pad(test, (0, 13 - len(test)))], [[0, 0]])

@@ -5,6 +5,7 @@
 #include "fernery/core/resample.hpp"
 #include "fernery/core/simd.hpp"
 #include "fernery/core/threads.hpp"
+#include "fernery/core/volume.hpp"
 #include "fernery/tasks/classify.hpp"
 #include "fernery/tasks/detector.hpp"
 #include "fernery/tasks/inspector.hpp"

@@ -41,7 +41,8 @@ bool BoxTest::fits(int planes) const {
     return cell.plane >= 0 && cell.plane < planes && std::abs(cell.dx) <= kReach &&
            std::abs(cell.dy) <= kReach;
   };
-  return inside(first) && inside(second) && std::abs(sign) <= 1 && shift >= 0 && shift <= kMaxShift;
+  return inside(first) && inside(second) && std::abs(sign) <= 1 && shift >= 0 && shift <= kMaxShift &&
+         std::abs(first_dz) <= kSliceReach && std::abs(second_dz) <= kSliceReach;
 }
 
 void BoxTest::calibrate(Span<const int16_t> responses, uint8_t* bytes) {
@@ -57,18 +58,23 @@ void BoxTest::calibrate(Span<const int16_t> responses, uint8_t* bytes) {
   FERNERY_DISPATCH(response_bytes)(responses.data(), responses.size(), *this, bytes);
 }
 
-void BoxTest::respond(const CellPlanes& planes, const BoxPlaces& places, int16_t* responses) const {
-  const auto at = [&](const Cell& cell) { return planes.row(cell.plane, cell.dy) + cell.dx; };
+void BoxTest::respond(const CellPlanes& of_first, const CellPlanes& of_second, const BoxPlaces& places,
+                      int16_t* responses) const {
+  const auto at = [](const CellPlanes& planes, const Cell& cell) {
+    return planes.row(cell.plane, cell.dy) + cell.dx;
+  };
   FERNERY_DISPATCH(respond_places)
-  (at(first), at(second), sign, level == 0 ? 0 : planes.stride(), places, responses);
+  (at(of_first, first), at(of_second, second), sign, level == 0 ? 0 : of_first.stride(), places, responses);
 }
 
-void BoxTest::respond_run(const CellPlanes& planes, int x, int y, int step_log2, uint8_t* bytes) const {
+void BoxTest::respond_run(const CellPlanes& of_first, const CellPlanes& of_second, int x, int y,
+                          int step_log2, int count, uint8_t* bytes) const {
   const Place across(x, level), down(y, level);
-  const auto at = [&](const Cell& cell) {
+  const auto at = [&](const CellPlanes& planes, const Cell& cell) {
     return planes.row(cell.plane, down.cell + cell.dy) + across.cell + cell.dx;
   };
-  const BoxRun run = {at(first), at(second), planes.stride(), across.past, down.past};
+  const BoxRun run = {at(of_first, first), at(of_second, second), of_first.stride(), across.past,
+                      down.past,           count <= kShortRun};
   FERNERY_DISPATCH(respond_run)(run, *this, step_log2 - level, bytes);
 }
 

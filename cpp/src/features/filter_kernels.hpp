@@ -10,11 +10,15 @@ namespace fernery {
 /// Places between cells are counted in these parts, which is exact at every level.
 constexpr int kWholeCell = 64;
 
+/// So many points and the cell after them fill half a run.
+constexpr int kShortRun = kBoxRun / 2 - 1;
+
 /// The first point of a run: the cells of its two boxes, and how far past them it lies.
 struct BoxRun {
   const int16_t *first, *second;
   ptrdiff_t stride;
   int across, down;
+  bool is_short;  ///< whether only the first kShortRun bytes are wanted
 };
 
 /// Rounds values on the 0-255 scale to fixed point.

@@ -89,24 +89,26 @@ FERNERY_INLINE uint8_t between(uint16_t left, uint16_t right, uint16_t weight) {
 }
 
 // Points `Step` cells apart.
-template <int Step>
+template <int Step, int Count>
 FERNERY_INLINE void respond_sparsely(const BoxRun& run, const BoxTest& test, uint8_t* __restrict bytes) {
-  uint16_t values[kBoxRun * Step + kCells];
-  respond_between_rows<kBoxRun * Step + (Step == 1)>(run, test, values);
+  uint16_t values[Count * Step + kCells];
+  constexpr bool kSpares = Step == 1 && Count < kBoxRun;  // its last point, and so a vector
+  if (kSpares) values[Count] = 0;
+  respond_between_rows<Count * Step + (Step == 1 && !kSpares)>(run, test, values);
   const uint16_t weight = run.across;
-  for (ptrdiff_t i = 0; i < kBoxRun; ++i) bytes[i] = between(values[i * Step], values[i * Step + 1], weight);
+  for (ptrdiff_t i = 0; i < Count; ++i) bytes[i] = between(values[i * Step], values[i * Step + 1], weight);
 }
 
 // `Points` to a cell. They are made a Unit of bytes at a time, the even and the odd ones each in the 16-bit
 // fields of one integer, from the Unit that holds the first point.
-template <int Points, class Unit>
+template <int Points, class Unit, int Count>
 FERNERY_INLINE void respond_densely(const BoxRun& run, const BoxTest& test, uint8_t* __restrict bytes) {
-  constexpr int kStep = kWhole / Points, kSize = sizeof(Unit), kUnits = kBoxRun / kSize + 1;
+  constexpr int kStep = kWhole / Points, kSize = sizeof(Unit), kUnits = Count / kSize + 1;
   constexpr int kUnitsInCell = Points / kSize;
   constexpr auto kOnes = static_cast<Unit>(0x0001000100010001), kRamp = static_cast<Unit>(0x0006000400020000);
   constexpr Unit kLowBytes = kOnes * 0xFF;
-  uint16_t values[kBoxRun / Points + 2 + kCells];
-  respond_between_rows<kBoxRun / Points + 2>(run, test, values);
+  uint16_t values[Count / Points + 2 + kCells];
+  respond_between_rows<Count / Points + 2>(run, test, values);
   const unsigned skipped = run.across / kStep, first = kUnitsInCell > 1 ? skipped / kSize : 0;
   const Unit weights = run.across % kStep * kOnes + kStep * kRamp;
   Unit points[kUnits];
@@ -117,7 +119,31 @@ FERNERY_INLINE void respond_densely(const BoxRun& run, const BoxTest& test, uint
     const Unit odd = even + rise * (kStep * kOnes);
     points[i] = (even / kWhole & kLowBytes) | (odd / kWhole & kLowBytes) << 8;
   }
-  std::memcpy(bytes, reinterpret_cast<const uint8_t*>(points) + skipped % kSize, kBoxRun);
+  std::memcpy(bytes, reinterpret_cast<const uint8_t*>(points) + skipped % kSize, Count);
+}
+
+template <int Count>
+FERNERY_INLINE void respond_points(const BoxRun& run, const BoxTest& test, int spacing, uint8_t* bytes) {
+  switch (spacing) {
+    case 3:
+      return respond_sparsely<8, Count>(run, test, bytes);
+    case 2:
+      return respond_sparsely<4, Count>(run, test, bytes);
+    case 1:
+      return respond_sparsely<2, Count>(run, test, bytes);
+    case 0:
+      return respond_sparsely<1, Count>(run, test, bytes);
+    case -1:
+      return respond_densely<2, uint16_t, Count>(run, test, bytes);
+    case -2:
+      return respond_densely<4, uint32_t, Count>(run, test, bytes);
+    case -3:
+      return respond_densely<8, uint64_t, Count>(run, test, bytes);
+    case -4:
+      return respond_densely<16, uint64_t, Count>(run, test, bytes);
+    default:
+      return respond_densely<32, uint64_t, Count>(run, test, bytes);
+  }
 }
 
 // In each lane, the responses of a cell and its right neighbour.
@@ -192,26 +218,8 @@ void response_bytes(const int16_t* __restrict responses, size_t count, BoxTest t
 }
 
 void respond_run(const BoxRun& run, const BoxTest& test, int spacing, uint8_t* bytes) {
-  switch (spacing) {
-    case 3:
-      return respond_sparsely<8>(run, test, bytes);
-    case 2:
-      return respond_sparsely<4>(run, test, bytes);
-    case 1:
-      return respond_sparsely<2>(run, test, bytes);
-    case 0:
-      return respond_sparsely<1>(run, test, bytes);
-    case -1:
-      return respond_densely<2, uint16_t>(run, test, bytes);
-    case -2:
-      return respond_densely<4, uint32_t>(run, test, bytes);
-    case -3:
-      return respond_densely<8, uint64_t>(run, test, bytes);
-    case -4:
-      return respond_densely<16, uint64_t>(run, test, bytes);
-    default:
-      return respond_densely<32, uint64_t>(run, test, bytes);
-  }
+  if (run.is_short) return respond_points<kShortRun + 1>(run, test, spacing, bytes);
+  respond_points<kBoxRun>(run, test, spacing, bytes);
 }
 
 void respond_places(const int16_t* first, const int16_t* second, int sign, ptrdiff_t stride,

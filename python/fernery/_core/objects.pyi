@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import Archive, Execution
 from fernery._core.segment_training import Lattice, Scene
+from fernery.io.volumes import Volume
 
 class ObjectSegmenter:
     def __init__(self, archive: Archive, /) -> None: ...
@@ -18,6 +19,15 @@ class ObjectSegmenter:
     @property
     def min_size(self) -> int: ...
     def predict(self, image: NDArray[Any], execution: Execution, tile: int = 0) -> NDArray[np.int32]: ...
+    @property
+    def gap(self) -> float: ...
+    def predict_volume(self, volume: Volume, execution: Execution, /) -> NDArray[np.int32]: ...
+
+class ObjectStream:
+    def __init__(self, model: ObjectSegmenter, /) -> None: ...
+    def next(
+        self, volume: Volume, slices: int, execution: Execution, /
+    ) -> tuple[NDArray[np.int32], int, int, int, int]: ...
 
 def measure(
     numbers: ArrayLike, spacing: Sequence[float], slices: Sequence[NDArray[Any]], /

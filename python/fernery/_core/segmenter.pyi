@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import Archive, Execution
+from fernery.io.volumes import Volume
 
 MAX_STAGES: int
 MAX_CLASS_WEIGHT: float
@@ -18,6 +19,18 @@ class Segmenter:
     def stages(self) -> int: ...
     @property
     def has_prior(self) -> bool: ...
+    @property
+    def gap(self) -> float: ...
+    def meter(self, volume: Volume, execution: Execution, /) -> list[list[float]]: ...
+    def predict_slab(
+        self,
+        volume: Volume,
+        ends: tuple[int, int],
+        scalings: list[list[float]],
+        wanted: tuple[bool, bool, bool],
+        execution: Execution,
+        tile: int = 0,
+    ) -> tuple[Any, Any, Any]: ...
     def with_class_weights(self, weights: ArrayLike, /) -> Segmenter: ...
     def uncertainty(
         self, image: NDArray[Any], execution: Execution, tile: int = 0

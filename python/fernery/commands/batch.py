@@ -19,8 +19,9 @@ from fernery.commands.results import result_stream, result_table
 from fernery.commands.sources import Listing, Picture, Source, list_sources, pictures_of
 from fernery.commands.terminal import complain
 from fernery.errors import naming
-from fernery.io.images import Pixels, anchored, read_image
+from fernery.io.images import Page, Pixels, anchored, read_image
 from fernery.io.outputs import Output
+from fernery.io.volumes import Volume, volumes_of
 from fernery.parallel import ordered_map
 
 _Files = list[list[Output]]  # of one source, for each product
@@ -54,6 +55,7 @@ class Batch:
         self.out, self._draw, self._video_suffix = out, draw, "." + video_format.lower().lstrip(".")
         self._arguments, self._kind, self._kept = arguments, kind, kept
         self._overwrite, self._n_jobs, self._slices = overwrite, n_jobs, slices
+        self._volumes = False
         self._products: list[Product] = []
         self._loops, self._failures = ExitStack(), 0
 
@@ -70,6 +72,10 @@ class Batch:
         folder, self.out = self.out or default, None
         return folder
 
+    def take_volumes(self) -> None:
+        """Says, before anything else, that `map_volumes` is to be used."""
+        self._volumes = True
+
     def add(self, product: Product) -> None:
         self._products.append(product)
 
@@ -84,7 +90,7 @@ class Batch:
     def listing(self) -> Listing:
         listing = list_sources(self._arguments, (product.folder for product in self._products), self._fail)
         for source in listing.sources:
-            source.slices = self._slices
+            source.slices, source.volumes = self._slices, self._volumes
         return listing
 
     @cached_property
@@ -128,8 +134,8 @@ class Batch:
 
     @contextmanager
     def table(self, columns: Sequence[str]) -> Iterator[Callable[[Picture, Iterable[object]], None]]:
-        """Yields write(picture, cells). A row starts with its image and, if there is a video, its frame."""
-        frames = any(source.is_video for source in self.listing.sources)
+        """Yields write(picture, cells). A row starts with its image and, for videos or volumes, its frame."""
+        frames = self._volumes or any(source.is_video for source in self.listing.sources)
         with self.rows(["image", *["frame"] * frames, *columns]) as write:
             yield lambda picture, cells: write([picture.image, *[picture.frame] * frames, *cells])
 
@@ -156,6 +162,16 @@ class Batch:
         self._loops.enter_context(closing(items))
         # Reading ahead would hold a live frame's answer back.
         outcomes = map(job, items) if self._is_live else ordered_map(job, items, self._n_jobs)
+        return self._loops.enter_context(closing(self._answers(outcomes)))
+
+    def map_volumes(self, stream: Callable[[Volume], Iterable[Any]]) -> Iterator[tuple[Picture, Any]]:
+        """As `map`, where stream(volume) gives an answer for each slice in turn."""
+        outcomes = (
+            (place, picture, outcome)
+            for place, source in enumerate(self.listing.sources)
+            for picture, outcome in _slices_of(source, stream, self._products)
+        )
+        self._loops.enter_context(closing(outcomes))
         return self._loops.enter_context(closing(self._answers(outcomes)))
 
     def _answers(self, outcomes: Iterable[_Outcome]) -> Generator[tuple[Picture, Any], None, None]:
@@ -191,6 +207,25 @@ class Batch:
             raise error
         self._failures += 1
         complain(error)
+
+
+def _slices_of(
+    source: Source, stream: Callable[[Volume], Iterable[Any]], products: Sequence[Product]
+) -> Iterator[tuple[Picture, tuple[Any, list[Any]] | Exception]]:
+    try:
+        if source.is_video:
+            raise ValueError(f"{source.name}: the model takes volumes, and this is a video")
+        for time, volume in enumerate(volumes_of(source.name, source.name)):
+            for z, answer in enumerate(stream(volume)):
+                page, pixels = volume.slices[z], volume.read(z)
+                picture = Picture(
+                    source, page.index if isinstance(page, Page) else 0, total=source.pages, time=time
+                )
+                yield picture, (answer, [product.render(pixels, answer) for product in products])
+    except MemoryError:
+        yield Picture(source), ValueError(f"{source.name}: there is not enough memory for it")
+    except (ValueError, OSError) as error:
+        yield Picture(source), error
 
 
 def _open(products: Sequence[Product], files: _Files, first: Picture, stack: ExitStack) -> list[Any]:

@@ -98,7 +98,14 @@ class Maps:
         like, pages = (None, None) if source.is_video else (source.name, source.pages)
         with ExitStack() as stack:
             add_page = stack.enter_context(
-                writing_tiff(file, like, pages=pages, rgb=self.rgb, channel_names=self.channel_names)
+                writing_tiff(
+                    file,
+                    like,
+                    pages=pages,
+                    rgb=self.rgb,
+                    channel_names=self.channel_names,
+                    by_volume=source.volumes,
+                )
             )
             added = 0
 

@@ -17,6 +17,7 @@ from fernery.io.decoding import count_pages
 from fernery.io.folders import find_media, is_video
 from fernery.io.images import Page, Pixels, read_image
 from fernery.io.seals import sealed_kind
+from fernery.io.volumes import pages_in_volumes
 
 if TYPE_CHECKING:
     from fernery.io.video import Video
@@ -32,6 +33,8 @@ class Source:
     """Its id and file_name, if a COCO file listed it."""
     slices: bool = False
     """As in `Page`."""
+    volumes: bool = False
+    """Whether its pages are taken as the slices of volumes."""
 
     @property
     def is_live(self) -> bool:
@@ -45,6 +48,8 @@ class Source:
     def pages(self) -> int:
         """A file that cannot be opened has one, whose reading then gives the error in its turn."""
         try:
+            if self.volumes and not self.is_video:
+                return len(pages_in_volumes(self.name))
             return 1 if self.is_video else count_pages(self.name, slices=self.slices)
         except (ValueError, OSError):
             return 1
@@ -62,15 +67,18 @@ class Picture(NamedTuple):
     fps: float | None = None
     total: int | None = None
     """Of its source's pages or frames, if known."""
+    time: int | None = None
+    """The time point of its volume, if it is a slice of one."""
 
     @property
     def image(self) -> str:
         """For the column "image" of a table, which has a frame's number in a column of its own."""
-        return str(Page(self.source.name, self.number)) if self.source.pages > 1 else self.source.name
+        is_page = self.source.pages > 1 and self.time is None
+        return str(Page(self.source.name, self.number)) if is_page else self.source.name
 
     @property
     def frame(self) -> int | None:
-        return self.number if self.source.is_video else None
+        return self.number if self.source.is_video else self.time
 
     def __str__(self) -> str:
         return self.image if self.frame is None else f"{self.image}, frame {self.frame}"

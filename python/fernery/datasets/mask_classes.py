@@ -101,7 +101,7 @@ class MaskClasses:
         classes = self.classes
         in_place = classes.ndim == 1 and classes.dtype == np.uint8
         labels = indices if in_place else np.empty(indices.shape + classes.shape[1:], classes.dtype)
-        rows = max(1, 2**16 // indices.shape[1])  # take() copies its indices to 64 bits
+        rows = max(1, 2**16 // indices[0].size)  # take() copies its indices to 64 bits
         for top in range(0, len(indices), rows):
             np.take(classes, indices[top : top + rows], axis=0, out=labels[top : top + rows], mode="clip")
         return labels

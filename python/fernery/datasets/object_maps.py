@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery._core import objects as native
-from fernery.datasets.mask_pairs import Pair, pair_up
+from fernery.datasets.mask_pairs import Pair, by_volume, pair_up
 from fernery.datasets.masks import Mask, read_mask
 from fernery.datasets.outlines import number_objects, read_outlines
 from fernery.datasets.shapes import Polygon
 from fernery.errors import naming
 from fernery.io.images import ImageLike, Images, Pixels, image_list, pages_of, read_image
+from fernery.io.volumes import Spacing, refuse_volumes, volume_list
 
 Numbers = NDArray[np.int32]
 
@@ -51,9 +52,28 @@ Objects = Iterable[ImageLike | Outlines] | NDArray[Any]
 
 
 class ObjectPair(NamedTuple):
-    """One picture and its objects, neither decoded."""
+    """One picture and its objects, neither decoded. For a volume, `pair` is the first of its `slices`."""
 
     pair: Pair
+    slices: Sequence[Pair] = ()
+
+    @property
+    def spacing(self) -> Spacing:
+        """In pixels' widths."""
+        return (self.pair.volume.gap or 1) if self.pair.volume is not None else 1, 1, 1
+
+    def read_slices(self) -> tuple[list[Pixels], Numbers]:
+        """Its slices and their Z×Y×X map. A picture is one slice."""
+        if not self.slices:
+            pixels, numbers = self.read()
+            return [pixels], numbers[None]
+        images, masks = zip(*(pair.read() for pair in self.slices), strict=True)
+        for pair, image in zip(self.slices, images, strict=True):
+            if image.shape != images[0].shape:
+                raise ValueError(
+                    f"{pair.image_name}: its shape is {image.shape}, but the first's is {images[0].shape}"
+                )
+        return list(images), numbered(replace(masks[0], pixels=np.stack([mask.pixels for mask in masks])))
 
     def no_object(self, pairs: int) -> ValueError:
         """The error for a set of so many pairs that has none."""
@@ -82,11 +102,28 @@ class ObjectPair(NamedTuple):
         return pixels, numbered(mask.fitted_to(pair.image, pixels.shape))
 
 
-def pair_objects(images: Images, objects: Objects) -> list[ObjectPair]:
-    """An ObjectPair for each image, or for each page of a TIFF stack."""
-    pictures, entries = image_list(images), image_list(objects, "objects")  # type: ignore[arg-type]
+def pair_objects(
+    images: Images, objects: Objects, *, volumes: bool = False, spacing: Spacing | None = None
+) -> list[ObjectPair]:
+    """An ObjectPair for each image, page of a TIFF stack, or volume."""
+    listed: Any = volume_list if volumes else image_list
+    pictures, entries = listed(images), listed(objects, "objects")
     if len(pictures) != len(entries) or not pictures:
         raise ValueError(f"there are {len(pictures)} images for {len(entries)} maps of objects")
+    if volumes:
+        slices = pair_up(
+            pictures, [_volume_map(entry) for entry in entries], None, volumes=True, spacing=spacing
+        )
+        named = [
+            pair._replace(mask_name=re.sub(r"^masks(?=\[\d+\] )", "objects", pair.mask_name))
+            for pair in slices
+        ]
+        return [ObjectPair(own[0], own) for own in by_volume(named)]
+    refuse_volumes(
+        [e if isinstance(i, np.ndarray) else None for i, e in zip(pictures, entries, strict=True)],
+        1,
+        "objects",
+    )
     rows = [row for given in zip(pictures, entries, strict=True) for row in _opened(*given)]
     pairs = []
     for pair in pair_up([image for image, _ in rows], [entry for _, entry in rows], None):
@@ -95,6 +132,22 @@ def pair_objects(images: Images, objects: Objects) -> list[ObjectPair]:
         name = re.sub(r"^masks(?=\[\d+\]$)", "objects", name)
         pairs.append(ObjectPair(pair._replace(mask_name=name)))
     return pairs
+
+
+def _volume_map(entry: Any) -> Any:
+    name = (
+        entry.name
+        if isinstance(entry, Outlines)
+        else os.fspath(entry)
+        if isinstance(entry, str | os.PathLike)
+        else ""
+    )
+    suffix = Path(name).suffix.lower()
+    if isinstance(entry, Outlines) or suffix in (".zip", ".roi", ".json"):
+        raise ValueError(
+            f"{name}: outlines do not say which are of one object, so a volume needs a numbered map"
+        )
+    return _StoredArray(name).open() if suffix == ".npy" else entry
 
 
 def _opened(image: ImageLike, entry: Any) -> list[tuple[ImageLike, Any]]:
@@ -144,7 +197,9 @@ def numbered(mask: Mask) -> Numbers:
     is_object = values != ground
     own = np.cumsum(is_object) if mask.is_rgb or values[-1] > _HIGHEST_NUMBER else values
     numbers = np.repeat((own * is_object).astype(np.int32)[which], lengths).reshape(mask.pixels.shape)
-    return split_if_reused(numbers[None], int(is_object.sum())).reshape(numbers.shape)
+    return split_if_reused(numbers.reshape(-1, *numbers.shape[-2:]), int(is_object.sum())).reshape(
+        numbers.shape
+    )
 
 
 def split_if_reused(numbers: Numbers, count: int) -> Numbers:

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,16 +34,25 @@ def writing_tiff(
     pages: int | None = None,
     rgb: bool = False,
     channel_names: Sequence[str] | None = None,
+    by_volume: bool = False,
 ) -> Iterator[Add]:
     """Yields a function that adds one H×W or H×W×C page. The file appears, whole, when the block ends.
 
     `like` is the source. A TIFF lends its pixel size and, if it has as many pages, its axes, spacing and
     frame interval; the pages of any other source are frames. `pages` is their number, if that is known, and
     is checked. With `rgb`, three channels of bytes are colours. ImageJ's one order of axes is TZCYX.
+    Pages come in the source's order or, with `by_volume`, a time point at a time.
     """
     source, tags = tiff.Geometry("TYX" if like is not None else "IYX", ()), []
     if like is not None and Path(like).is_file() and decoding.is_tiff(like):
         source, tags = tiff.geometry(like), tiff.stack(like).tags(_GEOTIFF_TAGS)
+    if by_volume and "Z" in source.axes:
+        order = [*sorted(range(len(source.axes) - 2), key=lambda at: source.axes[at] == "Z"), -2, -1]
+        source = replace(
+            source,
+            axes="".join(source.axes[at] for at in order),
+            shape=tuple(source.shape[at] for at in order),
+        )
     with replacing(path) as draft, ExitStack() as resources:
         writer = _Writer(draft, source, rgb, channel_names, tags, resources)
 

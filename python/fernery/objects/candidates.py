@@ -10,7 +10,7 @@ from scipy import sparse
 from fernery._core import objects as native
 from fernery.datasets.object_maps import Numbers
 from fernery.evaluation.objects import shared_areas
-from fernery.objects.zones import Spacing
+from fernery.io.volumes import Spacing
 
 LEAST_RISE = 2  # of 255; a lower hill is rounding
 _BLOCK = 128  # pixels; the candidates of one are held out together

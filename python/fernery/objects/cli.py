@@ -1,5 +1,6 @@
 """`fernery train objects`, and `predict`, `evaluate` and `info` for an object segmenter."""
 
+from collections.abc import Iterator
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
@@ -11,7 +12,10 @@ from numpy.typing import NDArray
 
 from fernery.commands.batch import Batch
 from fernery.commands.jobs import Evaluation, Training
+from fernery.commands.options import Spacing, Volumes, takes_volumes, volume_settings
+from fernery.commands.sources import Picture
 from fernery.io.images import Pixels
+from fernery.io.volumes import Volume
 from fernery.objects import ObjectSegmenter
 from fernery.objects.drawing import draw_objects
 from fernery.objects.measures import Scale, Table, empty_table, measure_objects
@@ -39,11 +43,13 @@ def train(
         int | None,
         typer.Option(metavar="PIXELS", help="Of an object. By default held-out images decide."),
     ] = None,
+    volumes: Volumes = False,
+    spacing: Spacing = None,
 ) -> None:
     """Learn to count and measure objects, from numbered maps, outlines or strokes."""
     from fernery.datasets.object_sets import read_objects
 
-    model = job.configure(ObjectSegmenter, min_size=min_size)
+    model = job.configure(ObjectSegmenter, min_size=min_size, **volume_settings(volumes, spacing))
     found = job.read(read_objects, data, strokes=strokes)
     if found.is_strokes:
         model.fit(found.images, strokes=found.masks)
@@ -65,17 +71,26 @@ def predict(
     geojson: Annotated[
         bool, typer.Option("--geojson", help="Also write the outlines as GeoJSON, for QuPath.")
     ] = False,
+    volumes: Volumes = False,
+    spacing: Spacing = None,
 ) -> None:
     """Writes a numbered map for each file, and prints a row for each object."""
-    folder = batch.out_folder(_DEFAULT_FOLDER)
+    if volumes := takes_volumes(model, volumes, spacing):
+        batch.take_volumes()
+    folder, outlines = batch.out_folder(_DEFAULT_FOLDER), partial(_outlines, volumes)
     batch.add(NumberedMaps(folder, _map, "map of objects", min_size=model.min_size_))
     if rois:
-        batch.add(RoiSets(folder, _outlines))
+        batch.add(RoiSets(folder, outlines))
     if geojson:
-        batch.add(GeoJsonFiles(folder, _outlines))
+        batch.add(GeoJsonFiles(folder, outlines))
     batch.draw(_drawing, "-outlines", ".png")
-    with batch.table(["count"] if counts else list(empty_table(model.n_channels_))) as write:
-        for picture, table in batch.map(partial(_answer, model, counts), itemgetter(1), with_path=True):
+    with batch.table(["count"] if counts else list(empty_table(model.n_channels_, volumes))) as write:
+        tables: Iterator[tuple[Picture, Table]]
+        if volumes:
+            tables = ((at, own[1]) for at, own in batch.map_volumes(partial(_slices, model, counts)))
+        else:
+            tables = batch.map(partial(_answer, model, counts), itemgetter(1), with_path=True)
+        for picture, table in tables:
             for row in zip(*map(_cells, table.values()), strict=True):
                 write(picture, row)
 
@@ -87,12 +102,23 @@ def _answer(model: ObjectSegmenter, counts: bool, pixels: Pixels, path: Path) ->
     return numbers, measure_objects(numbers[None], [pixels], Scale.of(path), model.n_channels_)
 
 
+def _slices(model: ObjectSegmenter, counts: bool, volume: Volume) -> Iterator[_Answer]:
+    """A slab's rows go with its first slice, and the count with the volume's last."""
+    done = count = 0
+    for slab in model.stream(volume, measure=not counts):
+        table, count = slab.table or {}, max(count, int(slab.numbers.max()))
+        for numbers in slab.numbers:
+            done += 1
+            yield numbers, {"count": np.array([count])} if counts and done == len(volume) else table
+            table = {}
+
+
 def _map(_: Pixels, answer: _Answer) -> NDArray[np.int32]:
     return answer[0]
 
 
-def _outlines(_: Pixels, answer: _Answer) -> list[tuple[int, Rings]]:
-    return outlines_of(answer[0])
+def _outlines(in_pieces: bool, _: Pixels, answer: _Answer) -> list[tuple[int, Rings]]:
+    return outlines_of(answer[0], in_pieces=in_pieces)
 
 
 def _drawing(pixels: Pixels, answer: _Answer) -> NDArray[np.uint8]:
@@ -106,10 +132,17 @@ def _cells(column: NDArray[Any]) -> list[object]:
     return list((column.astype(int) if column.dtype.kind == "b" else column).tolist())
 
 
-def evaluate(model: ObjectSegmenter, job: Evaluation) -> None:
+def evaluate(
+    model: ObjectSegmenter,
+    job: Evaluation,
+    *,
+    volumes: Volumes = False,
+    spacing: Spacing = None,
+) -> None:
     from fernery.datasets.object_sets import read_objects
     from fernery.objects.report import headline_figures, mistakes, object_sections
 
+    takes_volumes(model, volumes, spacing)
     found = job.read(read_objects)
     if found.is_strokes:
         raise ValueError(f"{job.data}: strokes show no whole object, so they cannot score a model")
@@ -124,8 +157,9 @@ def describe(model: ObjectSegmenter) -> dict[str, object]:
         expected = f"{model.held_out_score_:.1%} ± {model.held_out_error_:.1%} (standard error), held out"
     return {
         "channels": model.n_channels_,
+        **({"volumes": f"slices {model.gap_:.3g} pixels apart"} if model.gap_ else {}),
         "brightness": "gain and offset are ignored" if model.normalise_ else "absolute",
-        "smallest object": f"{model.min_size_} pixels",
+        "smallest object": f"{model.min_size_} {'voxels' if model.gap_ else 'pixels'}",
         "stages": model.stages_,
         "step": model.step_,
         "expected score": expected,

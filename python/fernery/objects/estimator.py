@@ -1,13 +1,15 @@
 """The estimator."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fernery._core import Archive, ModelError
 from fernery._core import objects as native
+from fernery.arguments import flag
 from fernery.errors import naming
 from fernery.estimator import Estimator
 from fernery.evaluation.objects import Matching, ObjectScores, match_objects
@@ -18,16 +20,34 @@ from fernery.io.images import (
     Pixels,
     image_list,
     image_name,
-    map_pages,
     pages_of,
     read_image,
 )
+from fernery.io.volumes import (
+    Spacing,
+    Volume,
+    checked_spacing,
+    map_images_or_volumes,
+    refuse_volumes,
+    spacing_for,
+    volume_list,
+    volumes_of,
+)
 from fernery.objects.drawing import draw_objects
-from fernery.objects.measures import Scale, Table, empty_table, measure_objects
+from fernery.objects.measures import Scale, Table, concatenated, empty_table, measure_objects, measure_volume
 from fernery.parallel import execution, ordered_map
 
 if TYPE_CHECKING:
     from fernery.datasets.object_maps import ObjectPair, Objects
+
+_SLAB_VOXELS, _LEAST_SLAB = 2**25, 16
+
+
+class Slab(NamedTuple):
+    """Some slices' numbers, and the measures of the objects that begin in them."""
+
+    numbers: NDArray[np.int32]
+    table: Table | None
 
 
 class ObjectSegmenter(Estimator):
@@ -37,6 +57,8 @@ class ObjectSegmenter(Estimator):
     ----------
     preset : "default" or "best"
         Any argument below that is not None overrides the preset.
+    volumes, spacing : bool, (z, y, x)
+        As in `Segmenter`. Objects are then found and measured in three dimensions.
     min_size : int
         The fewest pixels that an object may have. By default held-out images decide.
     normalise : bool
@@ -54,6 +76,7 @@ class ObjectSegmenter(Estimator):
     held_out_score_, held_out_error_ : the `score` on held-out training images, and its standard error;
         None after strokes, which show no whole object
     n_channels_, min_size_, step_, stages_, normalise_ : what the model takes, and what training chose
+    gap_ : as in `Segmenter`
     """
 
     kind = "object_segmenter"
@@ -62,6 +85,8 @@ class ObjectSegmenter(Estimator):
         self,
         preset: str = "default",
         *,
+        volumes: bool = False,
+        spacing: Sequence[float] | None = None,
         min_size: int | None = None,
         normalise: bool | None = None,
         n_trees: int | None = None,
@@ -72,6 +97,8 @@ class ObjectSegmenter(Estimator):
         random_state: Any = 0,
     ) -> None:
         self.preset = preset
+        self.volumes = volumes
+        self.spacing = spacing
         self.min_size = min_size
         self.normalise = normalise
         self.n_trees = n_trees
@@ -95,15 +122,16 @@ class ObjectSegmenter(Estimator):
 
         if (objects is None) == (strokes is None):
             raise ValueError("give either objects or strokes=, but not both")
-        settings = Settings.checked(
-            self._settings(MAP_PRESETS if strokes is None else STROKE_PRESETS), self.preset
-        )
+        given = self._settings(MAP_PRESETS if strokes is None else STROKE_PRESETS)
+        volumes = flag("volumes", given.pop("volumes", None))
+        spacing = checked_spacing(given.pop("spacing", None), volumes)
+        settings = Settings.checked(given, self.preset)
         if objects is None:
-            archive = train_on_strokes(pair_up(images, None, strokes), settings, self._seed(), self.n_jobs)
+            painted = pair_up(images, None, strokes, volumes=volumes, spacing=spacing)
+            archive = train_on_strokes(painted, settings, self._seed(), self.n_jobs)
         else:
-            archive, held_out = train_on_objects(
-                pair_objects(images, objects), settings, self._seed(), self.n_jobs
-            )
+            pairs = pair_objects(images, objects, volumes=volumes, spacing=spacing)
+            archive, held_out = train_on_objects(pairs, settings, self._seed(), self.n_jobs)
             archive["held_out/score"] = np.array(held_out)
         return self._adopt(archive)
 
@@ -113,21 +141,39 @@ class ObjectSegmenter(Estimator):
         if held_out.shape != (2,):
             raise ModelError("the model is damaged: its held-out score is not two numbers")
         self._model, (self.held_out_score_, self.held_out_error_) = model, held_out.tolist()
-        self.n_channels_, self.min_size_ = model.channels, model.min_size
+        self.n_channels_, self.min_size_, self.gap_ = model.channels, model.min_size, model.gap or None
         self.step_, self.stages_, self.normalise_ = model.step, model.stages, "normalise/limits" in archive
 
     def predict(self, images: Images) -> list[NDArray[np.int32]]:
         """For each image, an H×W map that numbers its objects from 1 in reading order; the background is 0.
 
-        The entry for a multi-page TIFF has a first axis for its pages, each numbered afresh.
+        The entry for a multi-page TIFF has a first axis for its pages, each numbered afresh. A volume's is
+        Z×Y×X, after an axis for its time points if it has several.
+        """
+        return self._map(self._numbers, images)
+
+    def stream(self, volume: Any, *, measure: bool = True) -> Iterator[Slab]:
+        """The results for a volume, and then for its next time point, a slab at a time.
+
+        They are those of `predict` and `measure`, but memory holds only a slab and the clumps that cross it.
         """
         self._require_fitted()
-        return map_pages(self._numbers, images, self.n_jobs)
+        spacing = spacing_for(self.gap_, True, self.spacing)
+        for own in volumes_of(volume, image_name(volume, argument="volume"), spacing, self.n_channels_):
+            with naming(own.name):
+                stream, end = native.ObjectStream(self._model), 0
+                slices = max(_LEAST_SLAB, _SLAB_VOXELS // (own.shape[1] * own.shape[2]))
+                while end < len(own):
+                    numbers, top, first, end, earlier = stream.next(own, slices, execution(self.n_jobs))
+                    table = None
+                    if measure:
+                        table = measure_volume(numbers, own, self._model.gap, self.n_channels_, top)
+                        table = {name: column[table["object"] > earlier] for name, column in table.items()}
+                    yield Slab(numbers[first - top : end - top], table)
 
     def overlay(self, images: Images) -> list[NDArray[np.uint8]]:
         """Each image as RGB bytes, with its objects outlined."""
-        self._require_fitted()
-        return map_pages(self._overlay, images, self.n_jobs)
+        return self._map(self._overlay, images)
 
     def measure(self, images: Images, objects: "Objects | None" = None) -> Table:
         """A dict of columns with a row for each object, which `pandas.DataFrame` takes as it is.
@@ -135,8 +181,13 @@ class ObjectSegmenter(Estimator):
         "image" is a position in `images`, "page" a page of it, and "object" the number in its map. Lengths
         are in "unit", which is the file's own where it has one. docs/objects.md defines the other columns.
         If `objects` are given, such as corrected maps, those are measured and nothing is predicted.
+        Volumes have "frame", their time point, in place of "page".
         """
         self._require_fitted()
+        spacing = self._spacing()
+        if self.gap_ is not None:
+            return self._measure_volumes(images, objects, spacing)
+        refuse_volumes(images := image_list(images), self.n_channels_)
         given: Sequence[ObjectPair | None]
         if objects is None:
             pages = [page for image in image_list(images) for page in pages_of(image)]
@@ -151,8 +202,7 @@ class ObjectSegmenter(Estimator):
         rows = list(zip(indices.tolist(), pages, given, strict=True))
         tables = list(ordered_map(self._table, rows, self.n_jobs, "measuring"))
         counts = np.array([len(table["object"]) for table in tables], np.int64)
-        tables = tables or [empty_table(self.n_channels_)]
-        columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+        columns = concatenated(tables or [empty_table(self.n_channels_)])
         return {"image": indices.repeat(counts), "page": places.repeat(counts), **columns}
 
     def evaluate(self, images: Images, objects: "Objects") -> ObjectScores:
@@ -160,7 +210,7 @@ class ObjectSegmenter(Estimator):
         from fernery.datasets.object_maps import pair_objects
 
         self._require_fitted()
-        pairs = pair_objects(images, objects)
+        pairs = pair_objects(images, objects, volumes=self.gap_ is not None, spacing=self._spacing())
         scores = ObjectScores(list(ordered_map(self._match, pairs, self.n_jobs, "evaluating")))
         if not scores.true_counts.any():
             raise pairs[0].no_object(len(pairs))
@@ -170,11 +220,52 @@ class ObjectSegmenter(Estimator):
         """TP / (TP + FP + FN) at an IoU of 0.5, from 0 to 1."""
         return self.evaluate(images, objects).score
 
-    def _numbers(self, pixels: Pixels) -> NDArray[np.int32]:
-        return self._model.predict(pixels, execution(self.n_jobs))
+    def _spacing(self) -> Spacing | None:
+        return spacing_for(self.gap_, self.volumes, self.spacing)
 
-    def _overlay(self, pixels: Pixels) -> NDArray[np.uint8]:
-        return draw_objects(pixels, self._numbers(pixels))
+    def _map(self, work: Callable[[Pixels | Volume], NDArray[Any]], images: Images) -> list[NDArray[Any]]:
+        self._require_fitted()
+        return map_images_or_volumes(
+            work, images, self.gap_ is not None, self._spacing(), self.n_channels_, self.n_jobs
+        )
+
+    def _numbers(self, image: Pixels | Volume) -> NDArray[np.int32]:
+        if isinstance(image, Volume):
+            return self._model.predict_volume(image, execution(self.n_jobs))
+        return self._model.predict(image, execution(self.n_jobs))
+
+    def _overlay(self, image: Pixels | Volume) -> NDArray[np.uint8]:
+        if isinstance(image, Volume):
+            return np.stack([draw_objects(image.read(z), own) for z, own in enumerate(self._numbers(image))])
+        return draw_objects(image, self._numbers(image))
+
+    def _measure_volumes(self, images: Images, objects: "Objects | None", spacing: Spacing | None) -> Table:
+        from fernery.datasets.object_maps import pair_objects
+
+        listed = volume_list(images)
+        found = [
+            volumes_of(own, image_name(own, at), spacing, self.n_channels_) for at, own in enumerate(listed)
+        ]
+        places = np.array([(at, time) for at, own in enumerate(found) for time in range(len(own))], np.int64)
+        given = [None] * len(places) if objects is None else pair_objects(listed, objects, volumes=True)
+        rows = list(zip((volume for own in found for volume in own), given, strict=True))
+        tables = list(ordered_map(self._volume_table, rows, self.n_jobs, "measuring"))
+        indices, times = (
+            places.reshape(-1, 2).repeat(np.array([len(own["object"]) for own in tables], int), axis=0).T
+        )
+        return {
+            "image": indices,
+            "frame": times,
+            **concatenated(tables or [empty_table(self.n_channels_, True)]),
+        }
+
+    def _volume_table(self, row: "tuple[Volume, ObjectPair | None]") -> Table:
+        volume, given = row
+        if given is None:
+            return concatenated([slab.table for slab in self.stream(volume) if slab.table])
+        numbers = given.read_slices()[1]
+        with naming(volume.name):
+            return measure_volume(numbers, volume, self._model.gap, self.n_channels_)
 
     def _table(self, row: "tuple[int, ImageLike, ObjectPair | None]") -> Table:
         index, image, given = row
@@ -183,6 +274,7 @@ class ObjectSegmenter(Estimator):
             return measure_objects(numbers[None], [pixels], Scale.of(image), self.n_channels_)
 
     def _match(self, pair: "ObjectPair") -> Matching:
-        pixels, truth = pair.read()
-        with naming(pair.pair.image_name):
-            return match_objects(truth, self._numbers(pixels))
+        (slices, truth), volume = pair.read_slices(), pair.pair.volume
+        with naming(pair.pair.image_name if volume is None else volume.name):
+            found = self._numbers(slices[0] if volume is None else replace(volume, slices=slices))
+        return match_objects(truth, found.reshape(truth.shape))

@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from fernery._core import objects as native
 from fernery.datasets.object_maps import Numbers
-from fernery.objects.zones import Spacing
+from fernery.io.volumes import Spacing
 
 Floats = NDArray[np.float32]
 Flags = NDArray[np.bool_]

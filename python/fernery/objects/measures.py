@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fernery._core import objects as native
 from fernery.io.decoding import is_tiff
 from fernery.io.images import Page, Pixels
+from fernery.io.volumes import Volume
 
 Table = dict[str, NDArray[Any]]
 
@@ -54,5 +55,23 @@ def measure_objects(numbers: NDArray[Any], slices: Sequence[Pixels], scale: Scal
     return table | {"touches_edge": found["touches_edge"], "unit": np.full(len(found["number"]), scale.unit)}
 
 
-def empty_table(channels: int) -> Table:
-    return measure_objects(np.zeros((1, 1, 1)), [np.zeros((1, 1), np.uint8)], Scale(), channels)
+def measure_volume(numbers: NDArray[Any], volume: Volume, gap: float, channels: int, top: int = 0) -> Table:
+    """The map is of the slices from `top`. `gap` is for a volume that has no spacing."""
+    if len(volume) < 2:
+        raise ValueError("it has one slice, but the model measures objects in volumes")
+    scale = Scale((gap, 1, 1)) if volume.spacing is None else Scale(volume.spacing, volume.unit or "unit")
+    table = measure_objects(numbers, [volume.read(top + z) for z in range(len(numbers))], scale, channels)
+    return table | {
+        "z": table["z"] + top * scale.spacing[0],
+        "z0": table["z0"] + top,
+        "z1": table["z1"] + top,
+    }
+
+
+def concatenated(tables: Sequence[Table]) -> Table:
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+
+def empty_table(channels: int, volumes: bool = False) -> Table:
+    depth = 1 + volumes
+    return measure_objects(np.zeros((depth, 1, 1)), [np.zeros((1, 1), np.uint8)] * depth, Scale(), channels)

@@ -29,10 +29,15 @@ _MOVE, _LINE, _CLOSE = 0, 1, 4  # in the path of a composite ROI
 _MOST_CORNERS = 2**15 - 1  # of a plain one
 
 
-def outlines_of(numbers: NDArray[np.int32]) -> list[tuple[int, Rings]]:
-    """For each number of a predicted map, whose objects are each in one piece."""
-    by_number = groupby(native.outlines(numbers), lambda outline: outline[0])
-    return [(number, [corners for _, _, corners in own]) for number, own in by_number]
+def outlines_of(numbers: NDArray[np.int32], *, in_pieces: bool = False) -> list[tuple[int, Rings]]:
+    """For each number of a predicted map. A volume's objects may cross a slice `in_pieces`, each an entry."""
+    pieces = native.parts(numbers[None])[0] if in_pieces else numbers
+    owners = np.zeros(pieces.max() + 1, np.int32) if in_pieces else np.arange(pieces.max() + 1)
+    if in_pieces:
+        owners[pieces] = numbers
+    by_piece = groupby(native.outlines(pieces), lambda outline: outline[0])
+    found = [(int(owners[piece]), [corners for _, _, corners in own]) for piece, own in by_piece]
+    return sorted(found, key=lambda entry: entry[0])
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,8 @@ class NumberedMaps(Maps):
         with super().writing(files, first) as add:
 
             def add_narrowed(picture: Picture, numbers: NDArray[np.int32]) -> None:
-                most = numbers.max() if first.source.is_still else numbers.size // self.min_size
+                voxels = numbers.size * (first.source.pages if first.source.volumes else 1)
+                most = numbers.max() if first.source.is_still else voxels // self.min_size
                 add(picture, numbers.astype(np.uint16) if most < 2**16 else numbers.view(np.uint32))
 
             yield add_narrowed
@@ -74,8 +80,8 @@ class RoiSets(_OutlineFiles):
 
             def add(picture: Picture, outlines: list[tuple[int, Rings]]) -> None:
                 page = "" if first.source.is_still else f"{picture.number + 1:04}-"
-                for number, rings in outlines:
-                    roi = _roi(rings, f"{page}{number:04}")
+                for number, pieces in groupby(outlines, lambda entry: entry[0]):
+                    roi = _roi([ring for _, rings in pieces for ring in rings], f"{page}{number:04}")
                     if page:
                         z, t = places.of(picture)
                         roi.position, roi.z_position, roi.t_position = picture.number + 1, z + 1, t + 1

@@ -1,6 +1,6 @@
 """Training: the pixel stages learn the zones, and their held-out relief trains what splits it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,22 +10,33 @@ from numpy.typing import NDArray
 from fernery._core import Archive
 from fernery._core import objects as native
 from fernery.datasets.mask_pairs import Pair
-from fernery.datasets.object_maps import ObjectPair
+from fernery.datasets.object_maps import Numbers, ObjectPair
 from fernery.io.images import Pixels
+from fernery.io.volumes import Volume
 from fernery.objects.candidates import Candidates, find_candidates
 from fernery.objects.copies import deal_with_copies, make_copies
 from fernery.objects.guesses import Painted, guess_objects
 from fernery.objects.judge import fit_judge, held_out_score
 from fernery.objects.settings import Settings
-from fernery.objects.zones import FLAT, STROKE_ZONES, VOID, ZONES, ZonedPair, survey_sizes, zones_archive
+from fernery.objects.zones import (
+    STROKE_ZONES,
+    VOID,
+    ZONES,
+    ZonedPair,
+    survey_sizes,
+    zoned_pairs,
+    zones_archive,
+)
+from fernery.parallel import ordered_map
 from fernery.training.pixels.examples import draw_examples
-from fernery.training.pixels.held_out import Cascade, View
+from fernery.training.pixels.held_out import View
 from fernery.training.pixels.recipe import Recipe, train_stages
 
 _THRESHOLDS = (0.5, 0.35, 0.65)
 _RELIGHTING = 0.4  # as a logarithm; one picture's objects differ in brightness by as much
 _LARGEST = 8  # times the largest in training, which bounds the work in a sheet of touching objects
 _SMALLEST = (0.5, 0.75, 1, 1.5)  # times the smallest in training
+_AROUND_STROKES = 32  # pixels' widths along z, in which the objects of a volume are guessed
 _FIRST_LOOK = Recipe(n_trees=12, stages=1, prior=False)
 
 
@@ -35,17 +46,22 @@ def train_on_objects(
     """The model, and its held-out score with the standard error."""
     (recipe, normalise, min_size), sizes = settings, survey_sizes(objects, n_jobs)
     step = recipe.step or sizes.step
-    copies = make_copies(objects, seed, n_jobs)
-    pairs = [ZonedPair.of(pair, step, sizes.small) for pair in (*objects, *(copy.objects for copy in copies))]
+    copies = [] if objects[0].slices else make_copies(objects, seed, n_jobs)
+    zoned = ordered_map(
+        partial(zoned_pairs, step, sizes.small), [*objects, *(copy.objects for copy in copies)], n_jobs
+    )
+    pairs = [pair for own in zoned for pair in own]
     examples = draw_examples(pairs, VOID, recipe.max_examples, seed, n_jobs, normalise=normalise)
     relighting = _RELIGHTING if examples.scaler.normalises else None
     recipe = replace(recipe, step=step, any_turn=True, relighting=relighting)
-    trained = train_stages(examples, recipe, seed, n_jobs, deal_with_copies(examples, copies))
+    trained = train_stages(
+        examples, recipe, seed, n_jobs, deal_with_copies(examples, copies) if copies else None
+    )
 
     meanings = [ZONES[key] for key in examples.mask_classes.keys.tolist()]
     zones = [zones_archive(meanings, threshold) for threshold in _THRESHOLDS]
     largest = min(_LARGEST * int(sizes.areas.max()), 2**31 - 1)
-    found = [own for _, own in trained.data.map(partial(_try_zones, zones, largest), "finding candidates")]
+    found = list(trained.data.map_columns(partial(_try_zones, zones, largest), "finding candidates"))
     if not any(len(trial.parents) for crop in found for trial in crop):
         raise ValueError(
             f"{pairs[0].image_name}: nothing that the maps mark could be learned from the images"
@@ -57,15 +73,20 @@ def train_on_objects(
     archive = trained.archive
     archive.put_section("zones", zones[judge.trial])
     archive.put_section("objects", judge.archive)
-    is_original = [crop.source < len(objects) for crop in trained.data.crops]
+    firsts = [crop for crop in trained.data.crops if crop.number == crop.column]
+    is_original = [crop.source < len(pairs) - len(copies) for crop in firsts]
     return archive, held_out_score(judge.held_out[is_original])
 
 
-def _try_zones(zones: Sequence[Archive], largest: int, view: View) -> list[Candidates]:
-    pair, (x0, y0, x1, y1) = view.crop.pair, view.crop.region
+def _try_zones(zones: Sequence[Archive], largest: int, views: Iterator[View]) -> list[Candidates]:
+    crops, reliefs = zip(*((view.crop, [_relief(own, view) for own in zones]) for view in views), strict=True)
+    pair, (x0, y0, x1, y1) = crops[0].pair, crops[0].region
     assert isinstance(pair, ZonedPair)
-    truth = pair.objects.read()[1][None, y0:y1, x0:x1]
-    return [find_candidates(_relief(own, view), truth, FLAT, largest, view.crop.number) for own in zones]
+    truth = pair.objects.read_slices()[1][pair.z : pair.z + len(crops), y0:y1, x0:x1]
+    return [
+        find_candidates(np.concatenate(slices), truth, pair.objects.spacing, largest, crops[0].number)
+        for slices in zip(*reliefs, strict=True)
+    ]
 
 
 def _relief(zones: Archive, view: View) -> NDArray[np.uint8]:
@@ -80,17 +101,15 @@ def train_on_strokes(pairs: Sequence[Pair], settings: Settings, seed: int, n_job
         pairs, None, settings.pixels.max_examples, seed, n_jobs, normalise=settings.normalise
     )
     keys, data = examples.mask_classes.keys.tolist(), train_stages(examples, _FIRST_LOOK, seed, n_jobs).data
-    look = partial(
-        _look, zones_archive([STROKE_ZONES[key] for key in keys], 0), data.cascade, examples.classes
-    )
-    pictures, painted = zip(*(own for _, own in data.map(look, "guessing objects")), strict=True)
-    maps = guess_objects(painted, FLAT, has_borders=len(keys) == len(STROKE_ZONES))
+    look = partial(_look, zones_archive([STROKE_ZONES[key] for key in keys], 0), examples.classes)
+    # All the trees look, since a crop's own strokes say most about it.
+    gap = examples.gap or 1
+    looked = data.by_all_trees().map_columns(look, "guessing objects", max(2, round(_AROUND_STROKES / gap)))
+    firsts, images, painted = zip(*looked, strict=True)
+    maps = guess_objects(painted, (gap, 1, 1), has_borders=len(keys) == len(STROKE_ZONES))
     if not any(own.any() for own in maps):
         raise ValueError(f"{pairs[0].mask_name}: the strokes on objects look like those on the background")
-    guessed = [
-        ObjectPair(crop.pair._replace(image=pixels, mask=own[0], is_strokes=False))
-        for crop, pixels, own in zip(data.crops, pictures, maps, strict=True)
-    ]
+    guessed = list(map(_guessed, firsts, images, maps))
     return train_on_objects(guessed, settings._replace(normalise=examples.scaler.normalises), seed, n_jobs)[0]
 
 
@@ -109,8 +128,25 @@ def _check_strokes(pairs: Sequence[Pair]) -> None:
         )
 
 
-def _look(zones: Archive, cascade: Cascade, classes: NDArray[np.int32], view: View) -> tuple[Pixels, Painted]:
-    """A crop's pixels, and its relief by all the trees, since its own strokes say most about it."""
-    whole = cascade.view(view.image, view.crop, view.notes._replace(folds=np.empty((0, 0), np.int8), kept={}))
-    (x0, y0, x1, y1), (x, y) = view.crop.region, view.crop.pixels[classes[view.crop.examples] == 1].T
-    return view.image[y0:y1, x0:x1].copy(), Painted(_relief(zones, whole), y.astype(np.int64) * (x1 - x0) + x)
+def _look(
+    zones: Archive, classes: NDArray[np.int32], views: Iterator[View]
+) -> tuple[Pair, list[Pixels], Painted]:
+    """A column's first pair, the pixels of its slices, and its relief."""
+    pairs, slices, reliefs, paint = [], [], [], []
+    for z, view in enumerate(views):
+        crop = view.crop
+        (x0, y0, x1, y1), (x, y) = crop.region, crop.pixels[classes[crop.examples] == 1].T
+        pairs.append(crop.pair)
+        slices.append(view.column.read(crop.pair.z)[y0:y1, x0:x1].copy())
+        reliefs.append(_relief(zones, view))
+        paint.append((z * (y1 - y0) + y.astype(np.int64)) * (x1 - x0) + x)
+    return pairs[0], slices, Painted(np.concatenate(reliefs), np.concatenate(paint))
+
+
+def _guessed(first: Pair, slices: list[Pixels], numbers: Numbers) -> ObjectPair:
+    volume = None if first.volume is None else Volume(slices, first.volume.name, first.volume.spacing)
+    pairs = [
+        first._replace(image=pixels, mask=own, is_strokes=False, volume=volume, z=z)
+        for z, (pixels, own) in enumerate(zip(slices, numbers, strict=True))
+    ]
+    return ObjectPair(pairs[0], () if volume is None else pairs)

@@ -1,5 +1,7 @@
 """An object segmenter's scores, its counts, and the images with the most mistakes."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -54,7 +56,10 @@ def object_sections(model: ObjectSegmenter, found: ObjectSet, scores: ObjectScor
 
 
 def _worst_images(model: ObjectSegmenter, found: ObjectSet, scores: ObjectScores) -> Section:
-    section, pairs = Section("Worst images"), pair_objects(found.images, found.objects)
+    section, pairs = (
+        Section("Worst images"),
+        pair_objects(found.images, found.objects, volumes=model.gap_ is not None),
+    )
     worst = np.argsort([-image.errors for image in scores.images], kind="stable")[:_WORST_IMAGES]
     if not scores.images[worst[0]].errors:
         return section.text("No image has a mistake.")
@@ -70,14 +75,18 @@ def _worst_images(model: ObjectSegmenter, found: ObjectSet, scores: ObjectScores
 
 
 def _panels(model: ObjectSegmenter, pair: ObjectPair, matching: Matching) -> list[NDArray[np.uint8]]:
-    """The truth, the prediction and the mistakes; of a large image, the part with most mistakes."""
-    pixels, truth = pair.read()
-    (found,) = model.predict([pixels])
+    """The truth, the prediction and the mistakes; of a large image or a volume, where most mistakes are."""
+    (slices, truth), volume = pair.read_slices(), pair.pair.volume
+    images: list[Any] = [slices[0] if volume is None else volume]
+    found = model.predict(images)[0].reshape(truth.shape)
     wrong = {
         name: np.isin(found if name == "false" else truth, getattr(matching, name)) for name in _MISTAKES
     }
-    part = _busiest(np.logical_or.reduce(list(wrong.values())))
-    pixels, truth, found = pixels[part], truth[part], found[part]
+    marks = np.logical_or.reduce(list(wrong.values()))
+    z = int(marks.sum(axis=(1, 2)).argmax())
+    window = _busiest(marks[z])
+    part: tuple[int | slice, ...] = (z, *window)
+    pixels, truth, found = slices[z][window], truth[part], found[part]
     marked = to_display(pixels)
     for name, (colour, _) in _MISTAKES.items():
         marked[wrong[name][part]] = marked[wrong[name][part]] // 2 + np.array(colour, np.uint8) // 2

@@ -17,12 +17,8 @@ from fernery.datasets.mask_pairs import Pair
 from fernery.datasets.masks import Mask
 from fernery.datasets.object_maps import Numbers, ObjectPair
 from fernery.io.images import Pixels
+from fernery.io.volumes import Spacing
 from fernery.parallel import ordered_map
-
-Spacing = tuple[float, float, float]
-"""Along z, y and x, in pixels' widths."""
-
-FLAT: Spacing = (1, 1, 1)
 
 # The halo and the contacts are classes of their own so that the few pixels that decide get many examples.
 GROUND, HALO, CONTACT, RIM, CORE = range(5)
@@ -66,10 +62,10 @@ def survey_sizes(pairs: Sequence[ObjectPair], n_jobs: int | None) -> Sizes:
 
 
 def _sizes(pair: ObjectPair) -> Sizes:
-    numbers = pair.read()[1][None]
+    numbers = pair.read_slices()[1]
     if numbers.min() == numbers.max() > 0:
         raise ValueError(f"{pair.pair.mask_name}: one object fills it; the background must be 0")
-    areas, radii = np.bincount(numbers.ravel())[1:], _depths(numbers, FLAT)[1][1:]
+    areas, radii = np.bincount(numbers.ravel())[1:], _depths(numbers, pair.spacing)[1][1:]
     return Sizes(areas[areas > 0], radii[areas > 0])
 
 
@@ -86,7 +82,7 @@ def draw_zones(numbers: Numbers, spacing: Spacing, step: int) -> NDArray[np.uint
     depths, radii = _depths(numbers, spacing)
 
     def highest_within(values: NDArray[np.int32], reach: int) -> NDArray[np.int32]:
-        sides = [2 * int(reach / length) + 1 for length in spacing]
+        sides = [2 * max(1, int(reach / length)) + 1 for length in spacing]
         return np.asarray(ndimage.maximum_filter(values, sides, mode="nearest"))
 
     inside = numbers > 0
@@ -107,7 +103,11 @@ def thinned(
     The score counts objects, so a large one should not outweigh many small ones; and of the ground, only what
     stands out could be taken for an object.
     """
-    near = np.where(numbers > 0, numbers, ndimage.maximum_filter(numbers, (1, 2 * step + 3, 2 * step + 3)))
+    near = np.where(
+        numbers > 0,
+        numbers,
+        ndimage.maximum_filter(numbers, (min(3, len(numbers)), 2 * step + 3, 2 * step + 3)),
+    )
     kept = (np.minimum(1, small / np.bincount(numbers.ravel()).clip(1)) ** _THINNING).astype(np.float32)[near]
     fine, broad = (
         ndimage.uniform_filter(brightness, (1, side, side)) for side in (2 * step + 1, 10 * step + 1)
@@ -121,28 +121,38 @@ def thinned(
 
 
 class ZonedPair(Pair):
-    """A picture whose mask is the zones of its objects."""
+    """A picture or a slice whose mask is the zones of its objects. A volume's are drawn once, and held."""
 
     objects: ObjectPair
     step: int
     small: float
 
-    @classmethod
-    def of(cls, objects: ObjectPair, step: int, small: float) -> "ZonedPair":
-        pair = cls(*objects.pair)
-        pair.objects, pair.step, pair.small = objects, step, small
-        return pair
-
     def read(self) -> tuple[Pixels, Mask]:
-        pixels, numbers = self.objects.read()
-        brightness = np.ascontiguousarray(np.atleast_3d(pixels)).mean(axis=2, dtype=np.float32)
-        zones = draw_zones(numbers[None], FLAT, self.step)
-        return pixels, Mask(
-            self.mask_name, thinned(zones, numbers[None], brightness[None], self.step, self.small)[0]
-        )
+        if self.volume is not None:
+            return super().read()
+        (pixels,), zones = _zoned(self.objects, self.step, self.small)
+        return pixels, Mask(self.mask_name, zones[0])
 
     def read_mask(self) -> Mask:
-        return self.read()[1]
+        return self.read()[1] if self.volume is None else Mask(self.mask_name, np.asarray(self.mask))
+
+
+def zoned_pairs(step: int, small: float, objects: ObjectPair) -> list[ZonedPair]:
+    pairs = [ZonedPair(*objects.pair)]
+    if objects.slices:
+        zones = _zoned(objects, step, small)[1]
+        pairs = [ZonedPair(*pair._replace(mask=own)) for pair, own in zip(objects.slices, zones, strict=True)]
+    for pair in pairs:
+        pair.objects, pair.step, pair.small = objects, step, small
+    return pairs
+
+
+def _zoned(objects: ObjectPair, step: int, small: float) -> tuple[list[Pixels], NDArray[np.uint8]]:
+    slices, numbers = objects.read_slices()
+    brightness = np.stack(
+        [np.ascontiguousarray(np.atleast_3d(own)).mean(axis=2, dtype=np.float32) for own in slices]
+    )
+    return slices, thinned(draw_zones(numbers, objects.spacing, step), numbers, brightness, step, small)
 
 
 def zones_archive(meanings: Sequence[tuple[float, float]], threshold: float) -> Archive:

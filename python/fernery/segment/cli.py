@@ -1,8 +1,9 @@
 """`fernery train segment`, and `predict`, `evaluate` and `info` for a segmenter."""
 
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import typer
@@ -10,12 +11,16 @@ from numpy.typing import NDArray
 
 from fernery.commands.batch import Batch
 from fernery.commands.jobs import Evaluation, Training
+from fernery.commands.options import Spacing, Volumes, takes_volumes, volume_settings
 from fernery.commands.products import Maps
 from fernery.commands.terminal import note
 from fernery.datasets.segmentation import SegmentationSet, read_segmentation_folder
 from fernery.io.images import Pixels
+from fernery.io.volumes import Volume
 from fernery.segment import Segmenter
+from fernery.segment.estimator import Slice
 from fernery.segment.outputs import file_type, write_png
+from fernery.segment.overlays import Overlay
 from fernery.segment.settings import class_factors
 
 _DEFAULT_FOLDER = Path("predicted")
@@ -38,6 +43,8 @@ def train(
     ],
     *,
     strokes: Strokes = False,
+    volumes: Volumes = False,
+    spacing: Spacing = None,
     void: Annotated[
         str | None,
         typer.Option(metavar="VALUE", help="What marks unlabelled pixels: auto, none, a number or R,G,B."),
@@ -53,7 +60,11 @@ def train(
 ) -> None:
     """Learn to label every pixel, from masks or a few strokes."""
     model = job.configure(
-        Segmenter, void=_parse_void(void), normalise=normalise, class_weight=_parse_weights(class_weight)
+        Segmenter,
+        void=_parse_void(void),
+        normalise=normalise,
+        class_weight=_parse_weights(class_weight),
+        **volume_settings(volumes, spacing),
     )
     found = job.read(read_segmentation_folder, data, strokes=strokes)
     model.fit(found.images, **_labels(found), names=found.names)
@@ -131,9 +142,13 @@ def predict(
         str | None, typer.Option(metavar="NAME", help="How --draw shows classes: fill or outline.")
     ] = None,
     class_weight: ClassWeights = None,
+    volumes: Volumes = False,
+    spacing: Spacing = None,
 ) -> None:
-    """Writes a mask for each file, and prints how many pixels of each picture each class has."""
+    """Writes a mask for each file, and prints how many pixels of each picture or volume each class has."""
     _reweigh(model, class_weight)
+    if takes_volumes(model, volumes, spacing):
+        batch.take_volumes()
     painter = model.painter(style=style or "fill")
     folder, classes, names = batch.out_folder(_DEFAULT_FOLDER), model.mask_classes_, _column_names(model)
     png = partial(write_png, mask_classes=classes) if file_type(classes).itemsize <= 2 else None
@@ -143,9 +158,15 @@ def predict(
         batch.add(Maps(folder, shares, "probability map", "-probabilities", channel_names=names))
     if uncertainty:
         batch.add(Maps(folder, partial(_uncertainty, model), "uncertainty map", "-uncertainty"))
-    batch.draw(painter, "-overlay", ".png")
+    batch.draw(partial(_drawing, painter), "-overlay", ".png")
     with batch.table(["mask", *names]) as write:
-        for picture, areas in batch.map(partial(_indices, model), partial(_areas, len(names))):
+        if model.gap_ is None:
+            rows = batch.map(partial(_indices, model), partial(_areas, len(names)))
+        else:
+            stream = partial(model.stream, probabilities=probabilities, uncertainty=uncertainty)
+            slices = batch.map_volumes(partial(_counted, stream, len(names)))
+            rows = ((picture, answer.areas) for picture, answer in slices if answer.areas)
+        for picture, areas in rows:
             write(picture, [batch.file_of(picture), *areas])
 
 
@@ -158,37 +179,68 @@ def _column_names(model: Segmenter) -> list[str]:
     return [classes.name(key, given) for key in classes.keys.tolist()]
 
 
-def _indices(model: Segmenter, pixels: Pixels) -> NDArray[np.uint8]:
-    return model.class_indices([pixels])[0]
+class _Answer(NamedTuple):
+    """A picture's other maps are found when they are written, but a slice's come with it."""
+
+    indices: NDArray[np.uint8]
+    probabilities: NDArray[np.float32] | None = None
+    uncertainty: NDArray[np.float32] | None = None
+    areas: list[int] | None = None  # in a volume, with its last slice
 
 
-def _mask(model: Segmenter, _: Pixels, indices: NDArray[np.uint8]) -> NDArray[Any]:
-    return model.mask_classes_.decode(indices.copy()).astype(file_type(model.mask_classes_), copy=False)
+def _indices(model: Segmenter, pixels: Pixels) -> _Answer:
+    return _Answer(model.class_indices([pixels])[0])
 
 
-def _probabilities(model: Segmenter, pixels: Pixels, _: object) -> NDArray[np.float32]:
-    return model.predict_proba([pixels])[0]
+def _counted(stream: Callable[[Volume], Iterable[Slice]], classes: int, volume: Volume) -> Iterator[_Answer]:
+    areas = np.zeros(classes, np.int64)
+    for count, found in enumerate(stream(volume), 1):
+        answer = _Answer(found.class_indices, found.probabilities, found.uncertainty)
+        areas += _areas(classes, answer)
+        yield answer._replace(areas=areas.tolist() if count == len(volume) else None)
 
 
-def _uncertainty(model: Segmenter, pixels: Pixels, _: object) -> NDArray[np.float32]:
-    return model.uncertainty([pixels])[0]
+def _mask(model: Segmenter, _: Pixels, answer: _Answer) -> NDArray[Any]:
+    return model.mask_classes_.decode(answer.indices.copy()).astype(
+        file_type(model.mask_classes_), copy=False
+    )
 
 
-def _areas(classes: int, indices: NDArray[np.uint8]) -> list[int]:
+def _probabilities(model: Segmenter, pixels: Pixels, answer: _Answer) -> NDArray[np.float32]:
+    return model.predict_proba([pixels])[0] if answer.probabilities is None else answer.probabilities
+
+
+def _uncertainty(model: Segmenter, pixels: Pixels, answer: _Answer) -> NDArray[np.float32]:
+    return model.uncertainty([pixels])[0] if answer.uncertainty is None else answer.uncertainty
+
+
+def _drawing(painter: Overlay, pixels: Pixels, answer: _Answer) -> NDArray[np.uint8]:
+    return painter(pixels, answer.indices)
+
+
+def _areas(classes: int, answer: _Answer) -> list[int]:
+    indices = answer.indices
     bands = np.array_split(indices, 1 + indices.size // 2**20)  # counting copies its input to 64 bits
     return list(np.sum([np.bincount(rows.ravel(), minlength=classes) for rows in bands], axis=0))
 
 
 def evaluate(
-    model: Segmenter, job: Evaluation, *, strokes: Strokes = False, class_weight: ClassWeights = None
+    model: Segmenter,
+    job: Evaluation,
+    *,
+    strokes: Strokes = False,
+    class_weight: ClassWeights = None,
+    volumes: Volumes = False,
+    spacing: Spacing = None,
 ) -> None:
     from fernery.segment.report import segmentation_sections
 
     _reweigh(model, class_weight)
+    unit = "slices" if takes_volumes(model, volumes, spacing) else "images"
     found = job.read(read_segmentation_folder, strokes=strokes)
     scores = model.evaluate(found.images, **_labels(found))
     facts: dict[str, object] = {
-        "images": len(scores.image_accuracy),
+        unit: len(scores.image_accuracy),
         "global accuracy": f"{scores.accuracy:.1%}",
         "class-average accuracy": f"{scores.mean_class_accuracy:.1%}",
         "mean IoU": f"{scores.mean_iou:.1%}",
@@ -206,6 +258,7 @@ def describe(model: Segmenter) -> dict[str, object]:
         "classes": f"{len(names)} ({', '.join(names)})",
         "masks": f"{mask_classes.form}; {mask_classes.ignoring()}",
         "channels": model.n_channels_,
+        **({"volumes": f"slices {model.gap_:.3g} pixels apart"} if model.gap_ else {}),
         "brightness": "gain and offset are ignored" if model.normalise_ else "absolute levels count",
         "stages": model.stages_,
         "step": model.step_,

@@ -1,8 +1,8 @@
 """The estimator."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +11,34 @@ from fernery._core import Archive, ModelError
 from fernery._core import segmenter as native
 from fernery.arguments import flag
 from fernery.datasets.mask_classes import MaskClasses, is_usual_void, usual_void
-from fernery.datasets.mask_pairs import Pair, pair_up
+from fernery.datasets.mask_pairs import Pair, by_volume, pair_up
 from fernery.errors import naming
 from fernery.estimator import Estimator
 from fernery.evaluation.segmentation import Overlaps, SegmentationScores, count_overlaps
-from fernery.io.images import Images, Pixels, map_pages
+from fernery.io.images import Images, Pixels, image_name
+from fernery.io.volumes import (
+    Spacing,
+    Volume,
+    checked_spacing,
+    map_images_or_volumes,
+    spacing_for,
+    volumes_of,
+)
 from fernery.parallel import execution, ordered_map
 from fernery.segment.overlays import Overlay
-from fernery.segment.settings import MASK_PRESETS, STROKE_PRESETS, class_factors
+from fernery.segment.settings import MASK_PRESETS, STROKE_PRESETS, VOLUME_PRESETS, class_factors
 from fernery.training.pixels.limits import checked
+
+_SLAB_BYTES, _LEAST_SLAB = 2**27, 16  # of results, and in slices
+
+
+class Slice(NamedTuple):
+    """What `Segmenter.stream` gives for one slice, each as the method of that name would."""
+
+    labels: NDArray[Any]
+    class_indices: NDArray[np.uint8]
+    probabilities: NDArray[np.float32] | None
+    uncertainty: NDArray[np.float32] | None
 
 
 class Segmenter(Estimator):
@@ -30,6 +49,12 @@ class Segmenter(Estimator):
     preset : "default", "best" or "paper"
         The first two fit a forest and small networks to pooled filters, in stages. "paper" is one forest of
         pixel tests (Zhang, 2017). Any argument below that is not None overrides the preset.
+    volumes : bool
+        Whether images are volumes: TIFF stacks, Z×Y×X(×C) arrays, or lists of slices. Masks and results
+        then have a Z axis too, and each time point of a file is a volume.
+    spacing : (z, y, x)
+        The size of a voxel, for volumes whose files do not state it. By default training takes cubes, and
+        prediction the training volumes' shape.
     void : "auto", a value, an RGB colour or None
         What marks unlabelled pixels in the masks. "auto" takes 255 if the set's other values are two or more
         small indices, and otherwise nothing.
@@ -68,6 +93,7 @@ class Segmenter(Estimator):
     held_out_iou_ : (classes,) IoU on training pixels that were held out; NaN where none could be
     learned_ : whether those pixels were labelled clearly better than by chance; None if unknown
     n_channels_, step_, stages_, prior_, normalise_ : what the model takes, and what training chose
+    gap_ : the distance between the training volumes' slices, in pixels' widths; or None
     """
 
     kind = "segmenter"
@@ -76,6 +102,8 @@ class Segmenter(Estimator):
         self,
         preset: str = "default",
         *,
+        volumes: bool = False,
+        spacing: Sequence[float] | None = None,
         void: int | Sequence[int] | str | None = "auto",
         class_weight: Mapping[Any, float] | None = None,
         normalise: bool | None = None,
@@ -92,6 +120,8 @@ class Segmenter(Estimator):
         random_state: Any = 0,
     ) -> None:
         self.preset = preset
+        self.volumes = volumes
+        self.spacing = spacing
         self.void = void
         self.class_weight = class_weight
         self.normalise = normalise
@@ -124,12 +154,18 @@ class Segmenter(Estimator):
         from fernery.segment.paper import recipe as paper
         from fernery.training.pixels.examples import draw_examples
 
-        settings = self._settings(MASK_PRESETS if strokes is None else STROKE_PRESETS)
+        volumes = flag("volumes", self.volumes)
+        dense = VOLUME_PRESETS if volumes else MASK_PRESETS
+        settings = self._settings(dense if strokes is None else STROKE_PRESETS)
+        del settings["volumes"]
         void, class_weight = settings.pop("void", None), settings.pop("class_weight", None)
         normalise = flag("normalise", settings.pop("normalise")) if "normalise" in settings else None
+        spacing = checked_spacing(settings.pop("spacing", None), volumes)
+        if volumes and self.preset == "paper":
+            raise ValueError("volumes does not apply to the preset 'paper'")
         method: Any = paper if self.preset == "paper" else stages
         recipe = method.Recipe(**checked(settings, method.Recipe, self.preset))
-        seed, pairs = self._seed(), pair_up(images, masks, strokes)
+        seed, pairs = self._seed(), pair_up(images, masks, strokes, volumes=volumes, spacing=spacing)
         examples = draw_examples(pairs, void, recipe.max_examples, seed, self.n_jobs, normalise=normalise)
         keys = examples.mask_classes.keys.tolist()
         given = {key: str(names[key]) for key in keys if names and key in names}
@@ -153,6 +189,7 @@ class Segmenter(Estimator):
         }
         self.n_channels_, self.step_ = model.channels, model.step
         self.stages_, self.prior_ = model.stages, model.has_prior
+        self.gap_ = model.gap or None
         self.normalise_ = "normalise/limits" in archive
         count = len(mask_classes.keys)
         self.labelled_pixels_ = _recorded(archive, "classes/pixels", (count,)).astype(np.int64)
@@ -190,7 +227,8 @@ class Segmenter(Estimator):
     def predict(self, images: Images) -> list[NDArray[Any]]:
         """A label map for each image, in the training masks' own values (H×W) or colours (H×W×3).
 
-        The entry for a multi-page TIFF has a first axis for its pages.
+        The entry for a multi-page TIFF has a first axis for its pages. A volume's is Z×Y×X, after an axis
+        for its time points if it has several.
         """
         return self._map(self._labels, images)
 
@@ -216,6 +254,44 @@ class Segmenter(Estimator):
         """
         return self._map(partial(self._overlay, self.painter(style=style, legend=legend)), images)
 
+    def stream(
+        self,
+        volume: Any,
+        slices: range | None = None,
+        *,
+        probabilities: bool = False,
+        uncertainty: bool = False,
+    ) -> Iterator[Slice]:
+        """The results for each slice of a volume, or for a range of them, and then for its next time point.
+
+        They are exactly those of `predict`, but neither they nor the volume are ever all in memory.
+        """
+        self._require_fitted()
+        spacing = spacing_for(self.gap_, True, self.spacing)
+        model, wanted = self._weighted(), (True, probabilities, uncertainty)
+        voxel_bytes = 1 + 4 * (probabilities * len(self.classes_) + uncertainty)
+        for own in volumes_of(volume, image_name(volume, argument="volume"), spacing, self.n_channels_):
+            with naming(own.name):
+                chosen = range(len(own)) if slices is None else slices
+                if (
+                    not isinstance(chosen, range)
+                    or chosen.step != 1
+                    or not 0 <= chosen.start <= chosen.stop <= len(own)
+                ):
+                    raise ValueError(f"slices must be a range within {range(len(own))}, not {slices!r}")
+                scalings = model.meter(own, execution(self.n_jobs))
+                count = max(_LEAST_SLAB, _SLAB_BYTES // (voxel_bytes * own.shape[1] * own.shape[2]))
+                for first in chosen[::count]:
+                    ends = first, min(first + count, chosen.stop)
+                    maps = model.predict_slab(own, ends, scalings, wanted, execution(self.n_jobs))
+                    for z in range(ends[1] - first):
+                        indices, others = (
+                            maps[0][z].copy(),
+                            (own if own is None else own[z].copy() for own in maps[1:]),
+                        )
+                        yield Slice(self.mask_classes_.decode(indices.copy()), indices, *others)
+                    del maps
+
     def painter(self, *, style: str = "fill", legend: bool = True) -> Overlay:
         """What `overlay` draws with: a function of an image and its `class_indices`."""
         self._require_fitted()
@@ -232,8 +308,10 @@ class Segmenter(Estimator):
         """
         self._require_fitted()
         self._factors()
-        mask_classes, pairs = self.mask_classes_, pair_up(images, masks, strokes)
-        overlaps = list(ordered_map(self._overlaps, pairs, self.n_jobs, "evaluating"))
+        mask_classes = self.mask_classes_
+        pairs = pair_up(images, masks, strokes, volumes=self.gap_ is not None, spacing=self._spacing())
+        counted = ordered_map(self._overlaps, by_volume(pairs), self.n_jobs, "evaluating")
+        overlaps = [rows for own in counted for rows in own]
         present = np.unique(np.concatenate([rows[:, 0] for rows in overlaps]))
         void = set() if mask_classes.void is None else {mask_classes.void}
         if (
@@ -265,34 +343,62 @@ class Segmenter(Estimator):
     def _weighted(self) -> native.Segmenter:
         return self._model.with_class_weights(self._factors())
 
-    def _indices(self, pixels: Pixels) -> NDArray[np.uint8]:
-        return self._weighted().predict(pixels, execution(self.n_jobs))
+    def _spacing(self) -> Spacing | None:
+        return spacing_for(self.gap_, self.volumes, self.spacing)
 
-    def _labels(self, pixels: Pixels) -> NDArray[Any]:
-        return self.mask_classes_.decode(self._indices(pixels))
+    def _whole(self, volume: Volume, which: int) -> NDArray[Any]:
+        """Its class indices (0), probabilities (1) or uncertainty (2)."""
+        wanted, run = (which == 0, which == 1, which == 2), execution(self.n_jobs)
+        return np.asarray(self._weighted().predict_slab(volume, (0, len(volume)), [], wanted, run)[which])
 
-    def _probabilities(self, pixels: Pixels) -> NDArray[np.float32]:
-        return self._weighted().predict_proba(pixels, execution(self.n_jobs))
+    def _indices(self, image: Pixels | Volume) -> NDArray[np.uint8]:
+        if isinstance(image, Volume):
+            return self._whole(image, 0)
+        return self._weighted().predict(image, execution(self.n_jobs))
 
-    def _uncertainty(self, pixels: Pixels) -> NDArray[np.float32]:
-        return self._weighted().uncertainty(pixels, execution(self.n_jobs))
+    def _labels(self, image: Pixels | Volume) -> NDArray[Any]:
+        return self.mask_classes_.decode(self._indices(image))
 
-    def _overlay(self, painter: Overlay, pixels: Pixels) -> NDArray[np.uint8]:
-        return painter(pixels, self._indices(pixels))
+    def _probabilities(self, image: Pixels | Volume) -> NDArray[np.float32]:
+        if isinstance(image, Volume):
+            return self._whole(image, 1)
+        return self._weighted().predict_proba(image, execution(self.n_jobs))
 
-    def _overlaps(self, pair: Pair) -> Overlaps:
-        pixels, mask = pair.read()
-        survey = mask.survey(sparse=pair.is_strokes)
-        with naming(pair.image_name):
-            rows = count_overlaps(self._indices(pixels), mask.pixels)
-        rows[:, 0] = self.mask_classes_.keys_in(survey)[np.searchsorted(survey.values, rows[:, 0])]
-        rows[:, 1] = self.mask_classes_.keys[rows[:, 1]]
-        return rows
+    def _uncertainty(self, image: Pixels | Volume) -> NDArray[np.float32]:
+        if isinstance(image, Volume):
+            return self._whole(image, 2)
+        return self._weighted().uncertainty(image, execution(self.n_jobs))
 
-    def _map(self, work: Callable[[Pixels], NDArray[Any]], images: Images) -> list[NDArray[Any]]:
+    def _overlay(self, painter: Overlay, image: Pixels | Volume) -> NDArray[np.uint8]:
+        if isinstance(image, Volume):
+            return np.stack([painter(image.read(z), own) for z, own in enumerate(self._indices(image))])
+        return painter(image, self._indices(image))
+
+    def _overlaps(self, pairs: list[Pair]) -> list[Overlaps]:
+        """Of one picture, or of the labelled slices of one volume."""
+        first, overlaps = pairs[0], []
+        slices = range(first.z, pairs[-1].z + 1)
+        stream = zip(slices, self.stream(first.volume, slices), strict=True)
+        for pair in pairs:
+            pixels, mask = pair.read()
+            survey = mask.survey(sparse=pair.is_strokes)
+            if pair.volume is None:
+                with naming(pair.image_name):
+                    indices = self._indices(pixels)
+            else:
+                indices = next(found.class_indices for z, found in stream if z == pair.z)
+            rows = count_overlaps(indices, mask.pixels)
+            rows[:, 0] = self.mask_classes_.keys_in(survey)[np.searchsorted(survey.values, rows[:, 0])]
+            rows[:, 1] = self.mask_classes_.keys[rows[:, 1]]
+            overlaps.append(rows)
+        return overlaps
+
+    def _map(self, work: Callable[[Pixels | Volume], NDArray[Any]], images: Images) -> list[NDArray[Any]]:
         self._require_fitted()
         self._factors()  # so that a bad class_weight is not blamed on an image
-        return map_pages(work, images, self.n_jobs)
+        return map_images_or_volumes(
+            work, images, self.gap_ is not None, self._spacing(), self.n_channels_, self.n_jobs
+        )
 
 
 def _recorded(archive: Archive, name: str, shape: tuple[int, ...]) -> NDArray[np.float64]:

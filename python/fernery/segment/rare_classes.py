@@ -22,7 +22,8 @@ Floats = NDArray[np.float64]
 _UNPAINTED = 24_000  # pixels sampled
 _COMMON = 0.4  # a class with this share of the largest one's area gets half the factor of a very common one
 _MOST_LOST = 0.4  # of the held-out strokes that a class had right
-_LEAST_GAIN, _SLACK = 0.04, 0.02  # in IoU
+# In IoU, for pictures and for volumes. An outline that is a little too wide adds far more to a solid.
+_GAINS_AND_SLACKS = {False: (0.04, 0.02), True: (0.005, 0.002)}
 _LOST_PIXEL_COST, _KEPT_GAIN = 2, 0.8
 # From masks and from strokes: the most that the smallest region may be, in pixels and as a share of the
 # regions that were right. People paint the large objects, so strokes vouch for less.
@@ -60,8 +61,9 @@ def fit_extents(examples: Examples, trained: Trained) -> Extents:
     if strokes:
         factors = _factors_by_share(shares, judged, classes)
     else:
+        margins = _GAINS_AND_SLACKS[examples.gap > 0]
         factors = np.array(
-            [_best_factor(c, judged, classes, weights) if can_judge[c] else 1 for c in range(count)]
+            [_best_factor(c, judged, classes, weights, *margins) if can_judge[c] else 1 for c in range(count)]
         )
 
     judged, smallest = _judge(posteriors * factors.astype(np.float32)), np.zeros(count, np.int32)
@@ -135,7 +137,9 @@ def _factors_by_share(shares: Floats, judged: _Judged, classes: NDArray[np.int32
     return np.asarray(factors)
 
 
-def _best_factor(label: int, judged: _Judged, classes: NDArray[np.int32], weights: Floats) -> float:
+def _best_factor(
+    label: int, judged: _Judged, classes: NDArray[np.int32], weights: Floats, least_gain: float, slack: float
+) -> float:
     """The mildest that gives nearly the class's best IoU, or 1 if little is to be gained."""
     drawn = np.flatnonzero(judged.first == label)
     drawn = drawn[np.argsort(-judged.lead[drawn], kind="stable")]
@@ -143,9 +147,9 @@ def _best_factor(label: int, judged: _Judged, classes: NDArray[np.int32], weight
     ious = np.cumsum(weights[drawn] * right) / (
         weights[classes == label].sum() + np.cumsum(weights[drawn] * ~right)
     )
-    if not len(drawn) or ious.max() < ious[-1] + _LEAST_GAIN:
+    if not len(drawn) or ious.max() < ious[-1] + least_gain:
         return 1.0
-    return float(np.exp(-judged.lead[drawn[np.flatnonzero(ious >= ious.max() - _SLACK)[-1]]]))
+    return float(np.exp(-judged.lead[drawn[np.flatnonzero(ious >= ious.max() - slack)[-1]]]))
 
 
 def _smallest(areas: NDArray[np.int64], right: NDArray[np.bool_], weights: Floats, strokes: bool) -> int:

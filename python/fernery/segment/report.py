@@ -51,7 +51,8 @@ def _worst_images(model: Segmenter, found: SegmentationSet, scores: Segmentation
     section.gallery(((np.full((48, 96, 3), model.colours_[c]), names[c]) for c in coloured), size=80)
     if model.background_ is not None:
         section.text(f"Class {names[model.background_]} is left clear.")
-    pairs = pair_up(found.images, *((None, found.masks) if found.is_strokes else (found.masks, None)))
+    labels = (None, found.masks) if found.is_strokes else (found.masks, None)
+    pairs = pair_up(found.images, *labels, volumes=model.gap_ is not None)
     for index in np.argsort(scores.image_accuracy, kind="stable")[:_WORST_IMAGES]:
         if not np.isnan(accuracy := scores.image_accuracy[index]):
             captions = (pairs[index].image_name, "truth", f"prediction: {accuracy:.1%} right")
@@ -67,4 +68,8 @@ def _panels(model: Segmenter, pair: Pair) -> Iterator[NDArray[np.uint8]]:
     paint = model.painter(legend=False)
     yield to_display(pixels[thinned])
     yield paint(pixels[thinned], truth)
-    yield paint(pixels[thinned], model.class_indices([pixels])[0][thinned])
+    if pair.volume is None:
+        (indices,) = model.class_indices([pixels])
+    else:
+        indices = next(model.stream(pair.volume, range(pair.z, pair.z + 1))).class_indices
+    yield paint(pixels[thinned], indices[thinned])

@@ -19,6 +19,11 @@ MASK_PRESETS: dict[str, dict[str, Any]] = {
     "best": {"n_trees": 72, "n_candidates": 30, "max_examples": 300_000, "most_stages": 3, "effort": 2},
     "paper": {"normalise": False},
 }
+# In volumes the networks do more than the trees, and cost less to run.
+VOLUME_PRESETS = MASK_PRESETS | {
+    "default": {"n_trees": 6, "units": 24, "epochs": 10},
+    "best": MASK_PRESETS["best"] | {"n_trees": 24, "units": 48, "epochs": 12},
+}
 # Strokes show too little for context or many trees to repay their time, and their user is waiting.
 STROKE_PRESETS = MASK_PRESETS | {
     "default": {"n_trees": 12, "most_stages": 1},

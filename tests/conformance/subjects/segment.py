@@ -47,7 +47,17 @@ class Painting(Segmenting):
         return model.fit(inputs, strokes=[(scene(seed)[1] + 1) * rows for seed in range(self.count)])
 
 
+class Stacking(Segmenting):
+    """Trained on volumes whose slices are all one picture. It takes a picture as a volume of one slice."""
+
+    takes_volumes = True
+
+    def fit(self, model, inputs):
+        return model.fit([[own] * 3 for own in inputs], [[scene(seed)[1]] * 3 for seed in range(self.count)])
+
+
 SUBJECTS = [
+    Stacking("segmenter-volumes", 2, volumes=True, stages=2),
     Painting("segmenter-strokes", 2, class_weight={2: 1.5}),
     Segmenting("segmenter", 8, stages=2, step=2, prior=True),
     Segmenting("segmenter-paper", 2, preset="paper", patch_size=7),

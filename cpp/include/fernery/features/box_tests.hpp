@@ -26,6 +26,8 @@ struct BoxPlaces {
 struct BoxTest {
   /// The farthest that a box may be, in cells.
   static constexpr int kReach = 4;
+  /// Likewise in slices, where the pixel is in a volume.
+  static constexpr int kSliceReach = 8;
 
   struct Cell {
     int16_t plane, dx, dy;
@@ -33,8 +35,9 @@ struct BoxTest {
   int16_t pyramid;  ///< which one, for a caller that has several
   int16_t level;
   Cell first, second;
-  int16_t sign;        ///< -1, 0 or 1
-  int16_t low, shift;  ///< see byte()
+  int16_t sign;                 ///< -1, 0 or 1
+  int16_t low, shift;           ///< see byte()
+  int16_t first_dz, second_dz;  ///< slices from the pixel to each box
 
   /// The response as the learner sees it.
   uint8_t byte(int response) const { return std::clamp((response - low) >> shift, 0, 255); }
@@ -43,10 +46,13 @@ struct BoxTest {
   /// Sets low and shift so that the bytes span these responses, outliers aside, and writes their bytes.
   void calibrate(Span<const int16_t> responses, uint8_t* bytes);
 
-  void respond(const CellPlanes& planes, const BoxPlaces& places, int16_t* responses) const;
-  /// The bytes of kBoxRun pixels from (x, y) rightwards, 2^step_log2 apart with step_log2 at most 3. They are
-  /// interpolated after they are cut to bytes, so they may be one away from byte() of respond().
-  void respond_run(const CellPlanes& planes, int x, int y, int step_log2, uint8_t* bytes) const;
+  /// Each box has the planes of its own slice, which must be of one size.
+  void respond(const CellPlanes& of_first, const CellPlanes& of_second, const BoxPlaces& places,
+               int16_t* responses) const;
+  /// The bytes of `count` pixels from (x, y) rightwards, 2^step_log2 apart with step_log2 at most 3, in room
+  /// for kBoxRun. They are interpolated once cut to bytes, so they may be one away from byte() of respond().
+  void respond_run(const CellPlanes& of_first, const CellPlanes& of_second, int x, int y, int step_log2,
+                   int count, uint8_t* bytes) const;
 };
 
 constexpr int kBoxTestFields = sizeof(BoxTest) / sizeof(int16_t);

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "fernery/core/pixel_range.hpp"
 #include "fernery/core/threads.hpp"
+#include "fernery/core/volume.hpp"
 
 namespace fernery {
 
@@ -28,6 +28,8 @@ class Segmenter {
   int step() const;
   int stages() const;
   bool has_prior() const;
+  /// That of the training volumes, as in Volume, or 0 for a model of pictures.
+  double gap() const;
 
   /// The same model, with each class's probability multiplied by a factor before all are brought back to a
   /// sum of 1. They are in the order of class_values(), and replace any that the model had. It costs nothing.
@@ -45,10 +47,21 @@ class Segmenter {
   void uncertainty(const ImageView& image, float* values, const Execution& execution = {},
                    int tile = 0) const;
 
+  /// Where to write a slab's answers, slice after slice, each as the functions above do. Any may be null.
+  struct Maps {
+    uint8_t* labels = nullptr;
+    float *probabilities = nullptr, *uncertainty = nullptr;
+    ptrdiff_t stride = 0;  ///< pixels from one row to the next, or 0 for the width
+  };
+  /// Some slices of a volume, with exactly the answers that they have in the whole. Memory stays within about
+  /// a gigabyte at any depth. A model of pictures takes only volumes of one slice.
+  void predict(const Volume& volume, Slab slab, const Maps& maps, const Execution& execution = {},
+               int tile = 0) const;
+  /// For Volume::scalings.
+  std::vector<Scaling> meter(const Volume& volume, const Execution& execution = {}) const;
+
  private:
   struct Parts;
-  void label(const ImageView& image, uint8_t* labels, ptrdiff_t stride, const Execution& execution,
-             int tile) const;
 
   Archive archive_;
   std::shared_ptr<const Parts> parts_;

@@ -242,6 +242,9 @@ std::vector<float> Candidates::traits(size_t first, size_t count) const {
   for (size_t k = first; k < first + count; ++k) {
     const OwnTraits &own = own_[k], &parent = parents_[k] < 0 ? own : own_[parents_[k]],
                     &clump = own_[clumps_[k]];
+    // A volume may come in slabs, so there no clump has a say in another.
+    const float radius = dimensions_ == 3 ? clump[kRadius] : usual_radius_;
+    const float shade = dimensions_ == 3 ? clump[kShade] + kFloor : usual_shade_;
     const std::array<float, kTraits - kOwnTraits> compared = {
         own[kVoxels] / parent[kVoxels],
         parent[kFullness],
@@ -250,9 +253,9 @@ std::vector<float> Candidates::traits(size_t first, size_t count) const {
         own[kVoxels] / clump[kVoxels],
         clump[kFullness],
         clump[kRoughness],
-        std::pow(own[kVoxels], 1 / static_cast<float>(dimensions_)) / usual_radius_,
-        std::sqrt(own[kThickness]) / usual_radius_,
-        (own[kShade] + kFloor) / usual_shade_};
+        std::pow(own[kVoxels], 1 / static_cast<float>(dimensions_)) / radius,
+        std::sqrt(own[kThickness]) / radius,
+        (own[kShade] + kFloor) / shade};
     table.insert(table.end(), own.begin(), own.end());
     table.insert(table.end(), compared.begin(), compared.end());
   }

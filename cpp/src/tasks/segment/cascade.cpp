@@ -1,5 +1,7 @@
 #include "tasks/segment/cascade.hpp"
 
+#include <optional>
+
 namespace fernery::segment {
 namespace {
 
@@ -50,20 +52,35 @@ void Refinement::apply(const Scene& scene, Lattice& lattice, const Lattice* earl
   lattice.fuse(fusion, scene.placement(), execution);
 }
 
-Cascade::Cascade(const Archive& archive, int channels, int words, int classes, int step_log2)
-    : step_log2_(step_log2) {
-  const int count = archive.scalar<int32_t>("stages", 1, kMaxStages), step = 1 << step_log2;
+Cascade::Cascade(const Archive& archive, int channels, int words, int classes, int step_log2) {
+  const int count = archive.scalar<int32_t>("stages", 1, kMaxStages);
   for (int k = 0; k < count; ++k) {
     const std::string name = "stage" + std::to_string(k);
     const Stage& stage = stages_.emplace_back(archive.section(name));
     refinements_.emplace_back(archive.section(name), classes);
     require_intact(stage.classes() == classes, name, " has the wrong classes");
     for (const BoxTest& test : stage.tests())
-      require_intact(Scene::can_run(test, channels, words, k > 0 ? classes : 0, step_log2), name,
-                     " has a bad test");
+      require_intact(
+          Scene::can_run(test, channels, words, k > 0 ? classes : 0, k > 0 ? steps_log2_[k - 1] : 0), name,
+          " has a bad test");
+    const std::string coarser = name + "/coarser";
+    const int most = k + 1 < count ? kMaxStepLog2 - step_log2 : 0;
+    steps_log2_.push_back(step_log2 +
+                          (archive.contains(coarser) ? archive.scalar<int32_t>(coarser, 0, most) : 0));
+    levels_ = std::max(levels_, steps_log2_.back() + 1);
+    for (const BoxTest& test : stage.tests()) levels_ = std::max(levels_, test.level + 1);
+    slice_reaches_.push_back(segment::slice_reach(stage.tests()));
   }
+  if (archive.contains("volume/blend")) {
+    const Span<const float> shares = archive.get_within<float>("volume/blend", {classes}, 0, 1);
+    blend_.assign(shares.begin(), shares.end());
+  }
+  if (archive.contains("volume/skips"))
+    skips_slices_ = archive.scalar<uint8_t>("volume/skips", 0, count > 1 ? 1 : 0) != 0;
+  slice_reaches_.push_back(blend_.empty() ? 0 : 1);
   margins_.resize(count + 1);
   for (int k = count - 1, needed = 0; k >= 0; --k) {
+    const int step = 1 << steps_log2_[k];
     // One node more for interpolation or for centring the context, and one for rounding to nodes.
     margins_[k] = needed + (refinements_[k].reach() + 2) * step;
     needed = margins_[k] + reach_of(stages_[k], true);
@@ -72,20 +89,16 @@ Cascade::Cascade(const Archive& archive, int channels, int words, int classes, i
   }
 }
 
-Lattice Cascade::run(Scene& scene, const IntBox& wanted, const Expectation& expected,
-                     const Execution& execution) const {
-  const auto run_stage = [&](size_t k, const Lattice* earlier) {
-    const IntBox region = wanted.widened(margins_[k], scene.bounds().width(), scene.bounds().height());
-    Lattice lattice = scene.classify(stages_[k], step_log2_, region, {}, execution);
-    refinements_[k].apply(scene, lattice, earlier, expected, execution);
-    return lattice;
-  };
-  Lattice result = run_stage(0, nullptr);
-  for (size_t k = 1; k < stages_.size(); ++k) {
-    scene.set_context(result, execution, expected.across, expected.down);
-    result = run_stage(k, &result);
-  }
-  return result;
+Lattice Cascade::run(int stage, const Scene& scene, const Lattice* earlier, const IntBox& wanted,
+                     const Expectation& expected, const Execution& execution) const {
+  const IntBox region = wanted.widened(margins_[stage], scene.bounds().width(), scene.bounds().height());
+  const int step_log2 = steps_log2_[stage];
+  std::optional<Lattice> finer;
+  if (earlier != nullptr && earlier->step_log2 != step_log2)
+    earlier = &finer.emplace(scene.resampled(*earlier, step_log2, execution));
+  Lattice lattice = scene.classify(stages_[stage], step_log2, region, {}, earlier, execution);
+  refinements_[stage].apply(scene, lattice, earlier, expected, execution);
+  return lattice;
 }
 
 }  // namespace fernery::segment

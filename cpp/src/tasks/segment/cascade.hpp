@@ -43,12 +43,24 @@ class Cascade {
   int size() const { return static_cast<int>(stages_.size()); }
   /// Pixels around a region that its result depends on.
   int margin() const { return margins_.back(); }
-  /// Posteriors that are valid for the pixels of `wanted`.
-  Lattice run(Scene& scene, const IntBox& wanted, const Expectation& expected,
-              const Execution& execution) const;
+  /// Of the pyramids, as far as the stages read them.
+  int levels() const { return levels_; }
+  /// The slices on each side that a stage reads. After the last stage comes the blend.
+  int slice_reach(int stage) const { return slice_reaches_[stage]; }
+  /// Whether the first stage leaves out each odd slice but a last one, which gets the mean of its neighbours.
+  bool skips_slices() const { return skips_slices_; }
+  /// The shares for Lattice::blend, or none.
+  Span<const float> blend() const { return blend_; }
+  /// One stage's posteriors, over as much as the final ones of `wanted` depend on. `earlier` is the result of
+  /// the stage before, or null.
+  Lattice run(int stage, const Scene& scene, const Lattice* earlier, const IntBox& wanted,
+              const Expectation& expected, const Execution& execution) const;
 
  private:
-  int step_log2_;
+  int levels_ = 1;
+  bool skips_slices_ = false;
+  std::vector<float> blend_;
+  std::vector<int> steps_log2_, slice_reaches_;
   std::vector<Stage> stages_;
   std::vector<Refinement> refinements_;
   std::vector<int> margins_;  // where each stage's forest must run, and last where the pixels must be right

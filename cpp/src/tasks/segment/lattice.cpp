@@ -114,7 +114,9 @@ void Lattice::fuse(const Fusion& fusion, const Placement& placement, const Execu
         const auto [left, right] = columns[i].node;
         scores.row(c)[i] = line[left] + columns[i].share * (line[right] - line[left]);
       }
-      rows[c] = {posteriors[c].row(j), earlier.posteriors[c].row(j), logits[c].row(j), scores.row(c)};
+      const float share = fusion.shares.empty() ? 0 : fusion.shares[c];
+      rows[c] = {posteriors[c].row(j), earlier.posteriors[c].row(j), logits[c].row(j),
+                 scores.row(c),        fusion.power - share,         fusion.earlier_power + share};
     }
     FERNERY_DISPATCH(fuse_posteriors)(rows, width(), fusion);
   });
@@ -145,6 +147,44 @@ void Lattice::smooth(int pass, const Guide& guide, const Execution& execution) {
   require(pass >= 0 && pass < kMaxSmoothingPasses, "there is no smoothing pass ", pass);
   smooth_along(*this, guide, 1 << pass, 0, execution);
   smooth_along(*this, guide, 0, 1 << pass, execution);
+}
+
+void Lattice::resample(const Lattice& from, const Execution& execution) {
+  std::vector<Between> columns(width());
+  for (int i = 0; i < width(); ++i) columns[i] = among_nodes(pixel(i), from.step_log2, from.width());
+  parallel_for(classes(), execution, [&](size_t c, int) {
+    std::vector<float> line(from.width());
+    for (int j = 0; j < height(); ++j) {
+      const Between down = among_nodes(pixel(j), from.step_log2, from.height());
+      const float *above = from.posteriors[c].row(down.node[0]),
+                  *below = from.posteriors[c].row(down.node[1]);
+      for (size_t i = 0; i < line.size(); ++i) line[i] = above[i] + down.share * (below[i] - above[i]);
+      float* row = posteriors[c].row(j);
+      for (const auto& [node, share] : columns)
+        *row++ = line[node[0]] + share * (line[node[1]] - line[node[0]]);
+    }
+  });
+}
+
+void Lattice::average(const Lattice& other, const Execution& execution) {
+  require(other.classes() == classes() && other.width() == width() && other.height() == height(),
+          "the lattices differ in size");
+  parallel_for(classes(), execution, [&](size_t c, int) {
+    for (int y = 0, count = width(); y < height(); ++y) {
+      float* mean = posteriors[c].row(y);
+      const float* added = other.posteriors[c].row(y);
+      for (int x = 0; x < count; ++x) mean[x] = (mean[x] + added[x]) / 2;
+    }
+  });
+}
+
+void Lattice::blend(const Lattice& before, const Lattice& after, Span<const float> shares,
+                    const Execution& execution) {
+  require(shares.size() == posteriors.size(), "each class needs a share");
+  Lattice beside = before;
+  beside.average(after, execution);
+  logits.assign(classes(), Plane<float>(width(), height(), 0));
+  fuse({1, 0, 0, &beside, {1, 1, std::vector<float>(classes(), 0)}, shares}, {{}, 1, 1}, execution);
 }
 
 void Lattice::interpolate(int x, int y, const Guide& guide, float* posterior) const {

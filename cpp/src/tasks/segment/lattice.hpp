@@ -43,6 +43,7 @@ struct Fusion {
   float power = 1, logit_weight = 0, earlier_power = 0;
   const Lattice* earlier = nullptr;
   ScoreGrid grid;
+  Span<const float> shares = {};  ///< empty, or for each class how much of `power` goes to `earlier_power`
 };
 
 struct Lattice {
@@ -63,6 +64,15 @@ struct Lattice {
   void weigh(Span<const float> weights, const Execution& execution);
   /// Blends each node with those 2^pass nodes away along each axis.
   void smooth(int pass, const Guide& guide, const Execution& execution);
+
+  /// Takes the posteriors of a lattice of the same image at another step, bilinear between its nodes.
+  void resample(const Lattice& from, const Execution& execution);
+  /// Becomes the mean of itself and another of its size.
+  void average(const Lattice& other, const Execution& execution);
+  /// Takes the weighted geometric mean with the mean of the slices on either side, which have a share for
+  /// each class.
+  void blend(const Lattice& before, const Lattice& after, Span<const float> shares,
+             const Execution& execution);
 
   /// Each node's class; the first of equals.
   Plane<uint8_t> likeliest() const;

@@ -1,12 +1,14 @@
 #include "tasks/segment/scene.hpp"
 
 #include <array>
+#include <cmath>
 
 namespace fernery::segment {
 namespace {
 
 constexpr int kLevels = FilterPyramid::kMaxLevels;
 constexpr int kMaxGuidePlanes = 8;
+constexpr int kRowsInBand = 4;
 constexpr float kCertain = CellPlanes::kLimit - 1;
 
 ImageView crop(const ImageView& image, const IntBox& region) {
@@ -30,17 +32,65 @@ void store_centred(const Plane<float>& nodes, int step_log2, CellPlanes& cells, 
   }
 }
 
+// Up to kBoxRun nodes of a row.
+struct Run {
+  int row, first, end;
+};
+
+bool is_settled(const Lattice& earlier, float sure, int node, int row) {
+  return std::any_of(earlier.posteriors.begin(), earlier.posteriors.end(),
+                     [&](const Plane<float>& plane) { return plane.at(node, row) > sure; });
+}
+
+// From the run's first unsettled node to its last.
+Run unsettled(Run run, const Lattice* earlier, float sure) {
+  if (earlier == nullptr) return run;
+  while (run.first < run.end && is_settled(*earlier, sure, run.first, run.row)) ++run.first;
+  while (run.first < run.end && is_settled(*earlier, sure, run.end - 1, run.row)) --run.end;
+  return run;
+}
+
+// Has the forest and the networks both say what the stage before did.
+void repeat_settled(const Run& run, const Lattice& earlier, float sure, Lattice& lattice) {
+  constexpr float kLeast = 1e-4F;
+  for (int i = run.first; i < run.end; ++i) {
+    if (!is_settled(earlier, sure, i, run.row)) continue;
+    const float base = earlier.posteriors[0].at(i, run.row) + kLeast;
+    for (int c = 0; c < lattice.classes(); ++c) {
+      const float posterior = lattice.posteriors[c].at(i, run.row) = earlier.posteriors[c].at(i, run.row);
+      if (c > 0) lattice.logits[c].at(i, run.row) = std::log((posterior + kLeast) / base);
+    }
+  }
+}
+
 }  // namespace
 
-Scene::Scene(const ImageView& image, const IntBox& region, Span<const Scaling> scalings,
+Scene::Scene(const ImageView& image, const IntBox& region, Span<const Scaling> scalings, int levels,
              const Execution& execution)
     : placement_{region, image.width, image.height},
       channels_(static_cast<int>(scalings.size())),
-      filters_(std::make_shared<const FilterPyramid>(crop(image, region), scalings, kLevels, execution)) {}
+      own_{std::make_shared<const FilterPyramid>(crop(image, region), scalings, levels, execution), {}, {}} {}
+
+Scene Scene::among(Span<const Scene* const> scenes) {
+  require(scenes.size() % 2 == 1 && std::find(scenes.begin(), scenes.end(), nullptr) == scenes.end(),
+          "a scene needs as many neighbours on each side");
+  const auto form = [](const Scene& of) {
+    return std::array{of.bounds().x1, of.bounds().y1,      of.levels(),      of.channels_,
+                      of.word_count_, of.context_classes_, of.context_level_};
+  };
+  Scene middle = *scenes[scenes.size() / 2];
+  middle.around_.clear();
+  for (const Scene* scene : scenes) {
+    require(form(*scene) == form(middle), "neighbouring scenes differ in their planes");
+    middle.around_.push_back(scene->own_);
+  }
+  return middle;
+}
 
 void Scene::add_words(const TextureWords& words, const Execution& execution) {
-  words_ = std::make_shared<const std::vector<CellPlanes>>(words.pool(*filters_, execution));
+  own_.words = std::make_shared<const std::vector<CellPlanes>>(words.pool(*own_.filters, execution));
   word_count_ = words.size();
+  around_.clear();
 }
 
 bool Scene::can_run(const BoxTest& test, int channels, int words, int context_classes, int step_log2) {
@@ -53,8 +103,10 @@ bool Scene::can_run(const BoxTest& test, int channels, int words, int context_cl
 
 void Scene::check(Span<const BoxTest> tests) const {
   for (const BoxTest& test : tests)
-    require(can_run(test, channels_, word_count_, context_classes_, context_level_),
+    require(test.level < levels() && can_run(test, channels_, word_count_, context_classes_, context_level_),
             "a test reads outside the scene");
+  require(slice_reach(tests) <= static_cast<int>(around_.size() / 2),
+          "a test reads a slice that the scene lacks");
 }
 
 void Scene::check(FoldMap held_out) const {
@@ -65,7 +117,8 @@ void Scene::check(FoldMap held_out) const {
 }
 
 void Scene::check(const Lattice& lattice) const {
-  const CellPlanes& alike = filters_->levels()[lattice.step_log2];
+  require(lattice.step_log2 < levels(), "the lattice is of another scene");
+  const CellPlanes& alike = own_.filters->levels()[lattice.step_log2];
   require(lattice.width() == alike.width() && lattice.height() == alike.height(),
           "the lattice is of another scene");
 }
@@ -83,24 +136,26 @@ int Scene::fold_at(FoldMap held_out, int x, int y) const {
   return held_out.folds[y / FoldMap::kBlock * across + x / FoldMap::kBlock];
 }
 
-const CellPlanes& Scene::planes_of(const BoxTest& test) const {
-  if (test.pyramid == kWords) return (*words_)[test.level];
-  return (test.pyramid == kImage ? filters_->levels() : context_)[test.level];
+const CellPlanes& Scene::planes_of(const BoxTest& test, int dz) const {
+  const Slice& slice = dz == 0 ? own_ : around_[static_cast<ptrdiff_t>(around_.size() / 2) + dz];
+  if (test.pyramid == kImage) return slice.filters->levels()[test.level];
+  return (*(test.pyramid == kWords ? slice.words : slice.context))[test.level];
 }
 
 Guide Scene::guide(float sharpness) const {
   const int planes = std::min(FilterPyramid::value_planes(channels_), kMaxGuidePlanes);
-  return {filters_->levels(), sharpness > 0 ? planes : 0, sharpness};
+  return {own_.filters->levels(), sharpness > 0 ? planes : 0, sharpness};
 }
 
 void Scene::set_context(const Lattice& lattice, const Execution& execution, int across, int down) {
-  const CellPlanes& alike = filters_->levels()[lattice.step_log2];
   check(lattice);
+  const CellPlanes& alike = own_.filters->levels()[lattice.step_log2];
   context_classes_ = lattice.classes();
   context_level_ = lattice.step_log2;
-  context_.clear();
-  context_.resize(context_level_);
-  CellPlanes& cells = context_.emplace_back(alike.width(), alike.height(), context_classes_ + kPlacePlanes);
+  around_.clear();
+  const auto context = std::make_shared<std::vector<CellPlanes>>(context_level_);
+  own_.context = context;
+  CellPlanes& cells = context->emplace_back(alike.width(), alike.height(), context_classes_ + kPlacePlanes);
   const auto place = [&](int node, int origin, int extent, int64_t pictures) {
     const int64_t pixel = std::min(origin + lattice.pixel(node), extent - 1);
     return static_cast<int16_t>(pixel * pictures % extent * CellPlanes::kLimit / extent);
@@ -117,11 +172,18 @@ void Scene::set_context(const Lattice& lattice, const Execution& execution, int 
     if (plane < context_classes_) store_centred(lattice.posteriors[plane], context_level_, cells, plane);
     cells.fill_border(plane);
   });
-  while (context_.size() < kLevels) context_.push_back(context_.back().halved(0, execution));
+  while (context->size() < own_.filters->levels().size())
+    context->push_back(context->back().halved(0, execution));
 }
 
 Lattice Scene::classify(const Stage& stage, int step_log2, const IntBox& wanted, FoldMap held_out,
-                        const Execution& execution) const {
+                        const Lattice* earlier, const Execution& execution) const {
+  if (stage.sure() == 1) earlier = nullptr;
+  if (earlier != nullptr) {
+    check(*earlier);
+    require(earlier->step_log2 == step_log2 && earlier->classes() == stage.classes(),
+            "the lattices differ in size");
+  }
   check(stage.tests());
   check(held_out);
   Lattice lattice(bounds().width(), bounds().height(), step_log2, stage.classes());
@@ -130,40 +192,72 @@ Lattice Scene::classify(const Stage& stage, int step_log2, const IntBox& wanted,
   const int top = wanted.y0 / step, rows = ceil_div(wanted.y1, step) - top;
   const int same_fold = held_out.folds.empty() ? kBoxRun : FoldMap::kBlock / step;
   const Span<const BoxTest> tests = stage.tests();
-  std::vector<Buffer<uint8_t>> scratch(execution.team(rows),
-                                       Buffer<uint8_t>((tests.size() + 1) * kBoxRun, 0));
-  parallel_for(rows, execution, [&](size_t row, int thread) {
-    const int j = top + static_cast<int>(row);
-    uint8_t* bytes = scratch[thread].data();
+  std::vector<std::array<const CellPlanes*, 2>> planes;
+  for (const BoxTest& test : tests)
+    planes.push_back({&planes_of(test, test.first_dz), &planes_of(test, test.second_dz)});
+  // Short rows lie close together in memory, so each test reads several of them while they are in the cache.
+  const int band = lattice.width() <= kBoxRun ? kRowsInBand : 1, bands = ceil_div(rows, band);
+  const size_t row_bytes = (tests.size() + 1) * kBoxRun;
+  std::vector<Buffer<uint8_t>> scratch(execution.team(bands));
+  const auto classify_run = [&](const Run& run, const uint8_t* bytes) {
     std::array<float*, kMaxSegmentClasses> posteriors, logits;
-    for (int run = left / kBoxRun * kBoxRun; run < right; run += kBoxRun) {
+    for (int c = 0; c < stage.classes(); ++c) {
+      posteriors[c] = lattice.posteriors[c].row(run.row) + run.first;
+      logits[c] = lattice.logits[c].row(run.row) + run.first;
+    }
+    for (int i = run.first; i < run.end;) {
+      const int end = std::min(round_up(i + 1, same_fold), run.end);
+      const int fold = fold_at(held_out, i * step, run.row * step);
+      stage.classify_run(bytes, i - run.first, end - i, fold, posteriors.data());
+      stage.networks().add_logits(bytes, i - run.first, end - i, fold, logits.data());
+      i = end;
+    }
+  };
+  parallel_for(bands, execution, [&](size_t item, int thread) {
+    const int first_row = top + static_cast<int>(item) * band,
+              end_row = std::min(first_row + band, top + rows);
+    scratch[thread].resize(band * row_bytes, 0);
+    uint8_t* bytes = scratch[thread].data();
+    std::vector<Run> runs;
+    for (int first = left; first < right; first += kBoxRun) {
+      const int end = std::min(first + kBoxRun, right);
+      runs.clear();
+      for (int row = first_row; row < end_row; ++row) {
+        const Run run = unsettled({row, first, end}, earlier, stage.sure());
+        if (run.first < run.end) runs.push_back(run);
+      }
       for (size_t t = 0; t < tests.size(); ++t) {
-        tests[t].respond_run(planes_of(tests[t]), lattice.pixel(run), lattice.pixel(j), step_log2,
-                             bytes + t * kBoxRun);
+        for (size_t k = 0; k < runs.size(); ++k) {
+          tests[t].respond_run(*planes[t][0], *planes[t][1], lattice.pixel(runs[k].first),
+                               lattice.pixel(runs[k].row), step_log2, runs[k].end - runs[k].first,
+                               bytes + k * row_bytes + t * kBoxRun);
+        }
       }
-      for (int c = 0; c < stage.classes(); ++c) {
-        posteriors[c] = lattice.posteriors[c].row(j) + run;
-        logits[c] = lattice.logits[c].row(j) + run;
-      }
-      for (int i = std::max(run, left); i < std::min(run + kBoxRun, right);) {
-        const int end = std::min(round_up(i + 1, same_fold), right);
-        const int fold = fold_at(held_out, i * step, j * step);
-        stage.classify_run(bytes, i - run, end - i, fold, posteriors.data());
-        stage.networks().add_logits(bytes, i - run, end - i, fold, logits.data());
-        i = end;
-      }
+      for (size_t k = 0; k < runs.size(); ++k) classify_run(runs[k], bytes + k * row_bytes);
+      for (int row = first_row; earlier != nullptr && row < end_row; ++row)
+        repeat_settled({row, first, end}, *earlier, stage.sure(), lattice);
     }
   });
   return lattice;
+}
+
+Lattice Scene::resampled(const Lattice& lattice, int step_log2, const Execution& execution) const {
+  check(lattice);
+  Lattice other(bounds().width(), bounds().height(), step_log2, lattice.classes());
+  other.resample(lattice, execution);
+  return other;
 }
 
 void Scene::respond(Span<const BoxTest> tests, Span<const Pixel> pixels, int16_t* responses) const {
   check(tests);
   check(pixels);
   std::vector<BoxPlaces> places;
-  for (const CellPlanes& planes : filters_->levels()) places.emplace_back(planes, places.size(), pixels);
-  for (size_t t = 0; t < tests.size(); ++t)
-    tests[t].respond(planes_of(tests[t]), places[tests[t].level], responses + t * pixels.size());
+  for (const CellPlanes& planes : own_.filters->levels()) places.emplace_back(planes, places.size(), pixels);
+  for (const BoxTest& test : tests) {
+    test.respond(planes_of(test, test.first_dz), planes_of(test, test.second_dz), places[test.level],
+                 responses);
+    responses += pixels.size();
+  }
 }
 
 std::vector<float> Scene::interpolate(const Lattice& lattice, Span<const Pixel> pixels,

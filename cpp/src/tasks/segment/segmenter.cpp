@@ -16,14 +16,30 @@ Span<const int64_t> read_values(const Archive& archive) {
   return values;
 }
 
-// Calls write(x, y, the posteriors of the tile's pixel there) with a place in the image.
-template <class Write>
-void for_each_pixel(const Tile& tile, const Execution& execution, const Write& write) {
+float uncertainty_of(const float* posterior, int classes) {
+  float best = 0, next = 0;
+  for (int c = 0; c < classes; ++c) {
+    next = std::max(next, std::min(best, posterior[c]));
+    best = std::max(best, posterior[c]);
+  }
+  return std::max(0.F, 1 - (best - next));
+}
+
+// `corner` is the place in the maps of the tile's first pixel.
+void write_tile(const Tile& tile, const Segmenter::Maps& maps, ptrdiff_t corner, ptrdiff_t stride,
+                const Execution& execution) {
+  if (maps.labels != nullptr)
+    tile.lattice.label(tile.part, tile.guide, maps.labels + corner, stride, execution);
+  if (maps.probabilities == nullptr && maps.uncertainty == nullptr) return;
+  const int classes = tile.lattice.classes();
   parallel_for(tile.part.height(), execution, [&](size_t row, int) {
     std::array<float, kMaxSegmentClasses> posterior;
     for (int x = 0, y = static_cast<int>(row); x < tile.part.width(); ++x) {
+      const ptrdiff_t at = corner + y * stride + x;
       tile.lattice.interpolate(tile.part.x0 + x, tile.part.y0 + y, tile.guide, posterior.data());
-      write(ptrdiff_t{tile.place.x0} + x, ptrdiff_t{tile.place.y0} + y, posterior.data());
+      if (maps.probabilities != nullptr)
+        std::copy_n(posterior.data(), classes, maps.probabilities + at * classes);
+      if (maps.uncertainty != nullptr) maps.uncertainty[at] = uncertainty_of(posterior.data(), classes);
     }
   });
 }
@@ -54,6 +70,7 @@ int Segmenter::channels() const { return parts_->pixels.channels(); }
 int Segmenter::step() const { return parts_->pixels.step(); }
 int Segmenter::stages() const { return parts_->pixels.stages(); }
 bool Segmenter::has_prior() const { return parts_->pixels.has_prior(); }
+double Segmenter::gap() const { return parts_->pixels.gap(); }
 
 Segmenter Segmenter::with_class_weights(Span<const float> weights) const {
   const auto is_allowed = [](float weight) { return weight >= 0 && weight <= kMaxClassWeight; };
@@ -67,48 +84,38 @@ Segmenter Segmenter::with_class_weights(Span<const float> weights) const {
   return weighted;
 }
 
-void Segmenter::label(const ImageView& image, uint8_t* labels, ptrdiff_t stride, const Execution& execution,
-                      int tile) const {
-  parts_->pixels.for_each_tile(image, weights_, tile, execution, [&](const Tile& found) {
-    uint8_t* corner = labels + found.place.y0 * stride + found.place.x0;
-    found.lattice.label(found.part, found.guide, corner, stride, execution);
+std::vector<Scaling> Segmenter::meter(const Volume& volume, const Execution& execution) const {
+  return parts_->pixels.meter(volume, execution);
+}
+
+void Segmenter::predict(const Volume& volume, Slab slab, const Maps& maps, const Execution& execution,
+                        int tile) const {
+  const ptrdiff_t stride = maps.stride != 0 ? maps.stride : volume.width;
+  parts_->pixels.for_each_tile(volume, slab, weights_, tile, execution, [&](const Tile& found) {
+    const ptrdiff_t row = ptrdiff_t{found.slice - slab.first} * volume.height + found.place.y0;
+    write_tile(found, maps, row * stride + found.place.x0, stride, execution);
   });
 }
 
 Plane<uint8_t> Segmenter::predict(const ImageView& image, const Execution& execution) const {
-  image.check();
+  const Volume picture(image);
   Plane<uint8_t> labels(image.width, image.height);
-  label(image, labels.row(0), labels.stride(), execution, 0);
+  predict(picture, {0, 1}, {labels.row(0), nullptr, nullptr, labels.stride()}, execution);
   return labels;
 }
 
 void Segmenter::predict(const ImageView& image, uint8_t* labels, const Execution& execution, int tile) const {
-  label(image, labels, image.width, execution, tile);
+  predict(Volume(image), {0, 1}, {labels}, execution, tile);
 }
 
 void Segmenter::predict_proba(const ImageView& image, float* probabilities, const Execution& execution,
                               int tile) const {
-  const int count = classes();
-  parts_->pixels.for_each_tile(image, weights_, tile, execution, [&](const Tile& found) {
-    for_each_pixel(found, execution, [&](ptrdiff_t x, ptrdiff_t y, const float* posterior) {
-      std::copy_n(posterior, count, probabilities + (y * image.width + x) * count);
-    });
-  });
+  predict(Volume(image), {0, 1}, {nullptr, probabilities}, execution, tile);
 }
 
 void Segmenter::uncertainty(const ImageView& image, float* values, const Execution& execution,
                             int tile) const {
-  const int count = classes();
-  parts_->pixels.for_each_tile(image, weights_, tile, execution, [&](const Tile& found) {
-    for_each_pixel(found, execution, [&](ptrdiff_t x, ptrdiff_t y, const float* posterior) {
-      float best = 0, next = 0;
-      for (int c = 0; c < count; ++c) {
-        next = std::max(next, std::min(best, posterior[c]));
-        best = std::max(best, posterior[c]);
-      }
-      values[y * image.width + x] = std::max(0.F, 1 - (best - next));
-    });
-  });
+  predict(Volume(image), {0, 1}, {nullptr, nullptr, values}, execution, tile);
 }
 
 }  // namespace fernery

@@ -1,6 +1,7 @@
 #include "tasks/segment/stage.hpp"
 
 #include <array>
+#include <cstring>
 #include <numeric>
 
 namespace fernery::segment {
@@ -37,7 +38,26 @@ Forest grow_one(const ByteColumns& source, const Labels& labels, Span<const int8
   return {std::move(grown.tree), std::move(leaves)};
 }
 
+// Rows without the last two fields are of tests that stay in their own slice.
+std::vector<BoxTest> read_tests(const Archive& archive) {
+  const Span<const int16_t> fields = archive.get<int16_t>("tests", {Archive::kAny, Archive::kAny});
+  const Archive::Shape& shape = archive.array("tests").shape;
+  const int64_t count = shape[0], width = shape[1];
+  require_intact(count <= kMaxStageTests && (width == kBoxTestFields || width == kBoxTestFields - 2),
+                 "a stage has too many tests, or tests of another form");
+  std::vector<BoxTest> tests(count, BoxTest{});
+  for (int64_t t = 0; t < count; ++t) std::memcpy(&tests[t], &fields[t * width], width * sizeof(int16_t));
+  return tests;
+}
+
 }  // namespace
+
+int slice_reach(Span<const BoxTest> tests) {
+  int reach = 0;
+  for (const BoxTest& test : tests)
+    reach = std::max({reach, std::abs(test.first_dz), std::abs(test.second_dz)});
+  return reach;
+}
 
 bool holds_out(int tree, int fold) {
   constexpr std::array<int, 6> kPairs = {0b0011, 0b1100, 0b0101, 0b1010, 0b1001, 0b0110};
@@ -73,15 +93,13 @@ Archive Stage::grow(Span<const uint8_t> bytes, const Labels& labels, Span<const 
 }
 
 Stage::Stage(const Archive& archive) : archive_(archive) {
-  const Span<const int16_t> fields = archive.get<int16_t>("tests", {Archive::kAny, kBoxTestFields});
-  require_intact(fields.size() <= size_t{kMaxStageTests} * kBoxTestFields, "a stage has too many tests");
-  const auto* first = reinterpret_cast<const BoxTest*>(fields.data());
-  tests_.assign(first, first + fields.size() / kBoxTestFields);
+  tests_ = read_tests(archive);
   const Forest forest(archive.section("forest"), 1);
   require_intact(forest.classes() <= kMaxSegmentClasses && forest.trees().size() <= kMaxStageTrees,
                  "a stage has too many classes or trees");
   leaves_ = forest.posteriors();
   networks_ = Networks(archive.section("networks"), static_cast<int>(tests_.size()), classes());
+  if (archive.contains("sure")) sure_ = archive.scalar<float>("sure", 0, 1);
   lay_out(forest.trees());
   if (classes() != 2) return;
   pairs_.resize(leaves_.size());

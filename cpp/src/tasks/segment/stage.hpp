@@ -14,6 +14,9 @@ constexpr int kMaxStageTests = 16384;
 /// Values of BoxTest::pyramid.
 enum Source : int16_t { kImage, kContext, kWords };
 
+/// The most slices that any of the tests reads away from its own.
+int slice_reach(Span<const BoxTest> tests);
+
 /// Whether a tree leaves a fold out. Trees cycle through the six pairs of folds.
 bool holds_out(int tree, int fold);
 
@@ -38,6 +41,8 @@ class Stage {
   int classes() const { return leaves_.classes(); }
   Span<const BoxTest> tests() const { return tests_; }
   const Networks& networks() const { return networks_; }
+  /// A node is settled if the stage before gave a class more than this. The stage then only repeats that one.
+  float sure() const { return sure_; }
 
   /// `bytes` is tests × kBoxRun. For `count` points from `first`, writes posteriors[class][point] as the mean
   /// over the trees that hold the fold out.
@@ -55,6 +60,7 @@ class Stage {
 
   Archive archive_;
   std::vector<BoxTest> tests_;
+  float sure_ = 1;
   Networks networks_;
   Posteriors leaves_;
   std::vector<uint32_t> roots_, leaf_of_node_;

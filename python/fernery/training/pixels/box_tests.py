@@ -14,8 +14,10 @@ IMAGE, CONTEXT, WORDS = 0, 1, 2
 _SHAPE, _DIRECTIONS, _TEXTURE, _FILTERS = (0, 1, 2, 3), (4, 5, 6, 7), (8, 9), 10
 WORD_COUNT, TURNS = 32, 8
 _MOST_WORD_COLOURS = 8
-_PYRAMID, _LEVEL, _SIGN, _FIELDS = 0, 1, 8, 11
-_PLANES, _DX, _DY = [2, 5], [3, 6], [4, 7]
+_PYRAMID, _LEVEL, _SIGN, _FIELDS = 0, 1, 8, 13
+_PLANES, _DX, _DY, _DZ = [2, 5], [3, 6], [4, 7], [11, 12]
+_SPREAD, _VOLUME_SPREAD = 1.7, 2.2  # of the offsets, in cells; a volume has fewer levels
+_UPRIGHT = 0.25  # the share of a volume's offsets that are along z alone
 
 
 def draw_tests(
@@ -24,11 +26,14 @@ def draw_tests(
     pyramid: int,
     planes: Mapping[int, Sequence[int]],
     centred: float = 0.4,
+    gap: float = 0,
+    reach: int = native.SLICE_REACH,
 ) -> Tests:
     """Tests spread evenly over some levels. `planes` gives each level's planes, repeated to favour some.
 
     The share `centred` read one plane at the pixel itself. The rest are equally: a box nearby, the difference
     of that and the pixel's own box, the difference of two planes, and the sum of two opposite boxes.
+    Given the `gap` between a volume's slices, offsets also go along z, by at most `reach` slices.
     """
     tests = np.zeros((count, _FIELDS), np.int16)
     tests[:, _PYRAMID] = pyramid
@@ -38,8 +43,15 @@ def draw_tests(
         for field in _PLANES:
             tests[rows, field] = np.resize(rng.permutation(choices), len(rows))
     kind = np.where(np.arange(count) < centred * count, -1, rng.integers(4, size=count))
-    offsets = np.rint(rng.normal(0, 1.7, (count, 2))).clip(-native.REACH, native.REACH)
+    offsets = np.rint(rng.normal(0, _VOLUME_SPREAD if gap else _SPREAD, (count, 2))).clip(
+        -native.REACH, native.REACH
+    )
     offsets[(kind == -1) | (kind == 2)] = 0
+    if gap:
+        spreads = np.clip(_VOLUME_SPREAD * 2.0 ** tests[:, _LEVEL] / gap, 0.5, reach / 1.5)
+        dz = np.rint(rng.normal(0, spreads)).clip(-reach, reach) * ((kind != -1) & (kind != 2))
+        offsets[(dz != 0) & (rng.random(count) < _UPRIGHT)] = 0
+        tests[:, _DZ[0]], tests[:, _DZ[1]] = dz, -dz * (kind == 3)
     tests[:, [_DX[0], _DY[0]]] = offsets
     tests[:, [_DX[1], _DY[1]]] = -offsets * (kind == 3)[:, None]
     tests[kind != 2, _PLANES[1]] = tests[kind != 2, _PLANES[0]]
@@ -65,6 +77,22 @@ def turned_tests(tests: Tests, channels: int, turn: int) -> Tests:
     of_image = np.ix_(tests[:, _PYRAMID] == IMAGE, np.array(_PLANES))
     turned[of_image] = planes[tests[of_image]]
     return turned
+
+
+def either_side(tests: Tests, gap: float, reach: int) -> Tests:
+    """For some tests of one box, the sum of that box in the slices about its own width before and after.
+
+    A box far narrower than the gap sees something else there, and so is left out.
+    """
+    widths = 2.0 ** (tests[:, _LEVEL] - (tests[:, _PYRAMID] == WORDS))  # words have fine detail in them
+    sums: Tests = tests[widths >= min(4, 0.75 * gap)]
+    slices = np.rint(2.0 ** sums[:, _LEVEL] / gap).clip(1, reach)
+    sums[:, _SIGN], sums[:, _DZ[0]], sums[:, _DZ[1]] = 1, -slices, slices
+    return sums
+
+
+def slice_reach(tests: Tests) -> int:
+    return int(np.abs(tests[:, _DZ]).max())
 
 
 def spans(tests: Tests) -> NDArray[np.int64]:

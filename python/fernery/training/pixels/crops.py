@@ -17,15 +17,19 @@ from fernery.training.pixels.examples import Examples
 
 Result = TypeVar("Result")
 
-_SIDE = 1536
 _PLASTIC_STEPS = 1.324717957244746 ** -np.array([1.0, 2.0])
-_MARGIN = 192  # most of what a test can see
+# The side of a crop's examples, and a margin that holds most of what a test can see.
+_OF_PICTURES, _OF_VOLUMES = (1536, 192), (512, 128)
 
 
 class Crop(NamedTuple):
-    """A part of one image, which starts at a corner of a fold's block."""
+    """A part of one image, which starts at a corner of a fold's block.
+
+    In a volume it is part of a slice, and the crops of one `column` have the same region of different slices.
+    """
 
     number: int
+    column: int
     source: int  # the number of its pair
     pair: Pair
     region: tuple[int, int, int, int]
@@ -41,15 +45,22 @@ class Crop(NamedTuple):
 
 def cut_crops(examples: Examples) -> list[Crop]:
     crops: list[Crop] = []
-    for source, (pair, shape) in enumerate(zip(examples.pairs, examples.shapes, strict=True)):
-        numbers = np.arange(examples.starts[source], examples.starts[source + 1])
-        tiles = examples.pixels[numbers] // _SIDE @ np.array([1, shape[1]])
+    side, margin = _OF_VOLUMES if examples.gap else _OF_PICTURES
+    sources = np.repeat(np.arange(len(examples.pairs)), np.diff(examples.starts))
+    firsts = np.unique(examples.wholes, return_index=True)[1]
+    ends = examples.starts[[*firsts, len(examples.pairs)]]
+    for first, start, end in zip(firsts, ends[:-1], ends[1:], strict=True):
+        numbers, shape = np.arange(start, end), examples.shapes[first]
+        tiles = examples.pixels[numbers] // side @ np.array([1, shape[1]])
         for tile in np.unique(tiles):
-            inside = numbers[tiles == tile]
+            inside, column = numbers[tiles == tile], len(crops)
             pixels = examples.pixels[inside]
-            low = np.maximum(pixels.min(axis=0) - _MARGIN, 0) // FOLD_BLOCK * FOLD_BLOCK
-            (x0, y0), (x1, y1) = low.tolist(), np.minimum(pixels.max(axis=0) + _MARGIN, shape[::-1]).tolist()
-            crops.append(Crop(len(crops), source, pair, (x0, y0, x1, y1), inside, pixels - low))
+            low = np.maximum(pixels.min(axis=0) - margin, 0) // FOLD_BLOCK * FOLD_BLOCK
+            (x0, y0), (x1, y1) = low.tolist(), np.minimum(pixels.max(axis=0) + margin, shape[::-1]).tolist()
+            for own in np.split(inside, np.flatnonzero(np.diff(sources[inside])) + 1):
+                source = int(sources[own[0]])
+                place = len(crops), column, source, examples.pairs[source], (x0, y0, x1, y1)
+                crops.append(Crop(*place, own, examples.pixels[own] - low))
     return crops
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fernery._core import Archive, PixelRange
 from fernery._core import segment_training as native
 from fernery.datasets.mask_classes import MaskClasses, Void
-from fernery.datasets.mask_pairs import Pair
+from fernery.datasets.mask_pairs import Pair, by_volume
 from fernery.datasets.masks import Survey
 from fernery.errors import naming
 from fernery.io.images import Pixels, read_image
@@ -48,6 +48,23 @@ class Examples:
     def channels(self) -> int:
         return len(self.scaler.archive["adjustments"])
 
+    @cached_property
+    def wholes(self) -> NDArray[np.int64]:
+        """For each pair, the number of the volume or the picture that it is part of."""
+        return _wholes(self.pairs)
+
+    @cached_property
+    def gap(self) -> float:
+        """The usual distance between slices, in pixels' widths; 1 if none is known, and 0 for pictures."""
+        volumes = [own[0].volume for own in by_volume(self.pairs)]
+        gaps = sorted(volume.gap for volume in volumes if volume is not None and volume.gap)
+        return float(np.float32(gaps[len(gaps) // 2])) if gaps else float(volumes[0] is not None)
+
+    @property
+    def narrowest(self) -> int:
+        """The shorter side of a typical picture or slice."""
+        return int(np.median(np.min(self.shapes, axis=1)))
+
     @property
     def is_sparse(self) -> bool:
         """Whether the labels are strokes, and too few to show the shapes of things."""
@@ -70,6 +87,8 @@ class Examples:
         archive["classes/pixels"] = self.areas.sum(axis=0)
         for name in self.scaler.archive.names():
             archive[name] = self.scaler.archive[name]
+        if self.gap:
+            archive["volume/gap"] = np.float32(self.gap)
 
 
 class Scaler(NamedTuple):
@@ -124,6 +143,10 @@ def draw_examples(
     pixel_range = PixelRange()
     for part in drawn:
         pixel_range.merge(PixelRange.read(part.measured, "range"))
+    for first, *_ in by_volume(pairs):
+        if first.volume is not None:  # its labelled slices may be a few dark ones
+            with naming(first.volume.name):
+                pixel_range.include(native.montage(first.volume))
     glimpses = _scaled_glimpses(drawn, _count_channels(pairs, drawn), pixel_range)
     adjustments = _adjust(np.concatenate(glimpses))
     glimpses = [values * adjustments[:, 0] + adjustments[:, 1] for values in glimpses]
@@ -148,6 +171,11 @@ def draw_examples(
         max(1.0, float(np.concatenate(glimpses).std(axis=0).mean())),
         _relighting(np.concatenate(glimpses), np.concatenate(labels)),
     )
+
+
+def _wholes(pairs: Sequence[Pair]) -> NDArray[np.int64]:
+    counts = [len(own) for own in by_volume(pairs)]
+    return np.repeat(np.arange(len(counts)), counts)
 
 
 def _survey(pair: Pair) -> Survey:
@@ -248,18 +276,20 @@ def _normaliser(
     """The core's Normaliser, and the further scalings that it gives each image."""
     # Red, green and blue keep their balance, unless one is so faint that they must be three dyes.
     together = len(scales["adjustments"]) == 3 and bool((scales["adjustments"][:, 0] == 1).all())
+    wholes, firsts = _wholes(pairs), [own[0] for own in by_volume(pairs)]
     exposures = np.array(
-        list(ordered_map(partial(_expose, Scaler(scales), together), pairs, n_jobs, "measuring light"))
+        list(ordered_map(partial(_expose, Scaler(scales), together), firsts, n_jobs, "measuring light"))
     )
     # An image with one class may be a picture of nothing.
-    varied = np.count_nonzero(areas, axis=1) > 1
+    varied = np.count_nonzero(np.add.reduceat(areas, np.unique(wholes, return_index=True)[1]), axis=1) > 1
     normaliser = fit_normaliser(exposures[varied] if varied.any() else exposures, together=together)
-    return normaliser, [native.normalising(normaliser, own) for own in exposures]
+    scalings = [native.normalising(normaliser, own) for own in exposures]
+    return normaliser, [scalings[whole] for whole in wholes]
 
 
 def _expose(scaler: Scaler, together: bool, pair: Pair) -> NDArray[np.float32]:
-    with naming(pair.image_name):
-        image = read_image(pair.image)
+    with naming(pair.image_name if pair.volume is None else pair.volume.name):
+        image = read_image(pair.image) if pair.volume is None else native.montage(pair.volume)
         return native.exposures(image, scaler(image), together)
 
 

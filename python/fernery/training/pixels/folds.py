@@ -10,12 +10,16 @@ from fernery.training.pixels.crops import Crop
 from fernery.training.pixels.examples import Examples
 
 MANY_IMAGES = 2 * FOLDS
+_LEAST_BLOCKS = 4 * FOLDS  # in a set of volumes
 _LEAST_SHARE = 0.1  # of each class, that every tree must see
 
 
 @dataclass(frozen=True)
 class Folds:
-    """Whole images are held out where there are many, and otherwise square blocks."""
+    """Whole images or volumes are held out where there are many, and otherwise square blocks.
+
+    A block goes right through its volume, as neighbouring slices are much alike, unless that leaves too few.
+    """
 
     by_image: bool
     of_examples: NDArray[np.int8]  # NO_FOLD for a class that is in too few places to hold any out
@@ -30,13 +34,14 @@ class Folds:
 
 def deal_folds(examples: Examples) -> Folds:
     counts = np.diff(examples.starts)
-    by_image = bool(np.count_nonzero(counts) >= MANY_IMAGES)
-    grids = -(-np.array(examples.shapes) // FOLD_BLOCK)
-    sources, firsts = np.repeat(np.arange(len(counts)), counts), np.cumsum([0, *grids.prod(axis=1)])
+    by_image = len(np.unique(examples.wholes[counts > 0])) >= MANY_IMAGES
+    layers = examples.wholes if by_image else _layers(examples)  # the pairs of one share their blocks
+    grids = -(-np.array(examples.shapes)[np.unique(layers, return_index=True)[1]] // FOLD_BLOCK)
+    sources, firsts = np.repeat(layers, counts), np.cumsum([0, *grids.prod(axis=1)])
     x, y = (examples.pixels // FOLD_BLOCK).T
     blocks = firsts[sources] + y * grids[sources, 1] + x
     if by_image:
-        of_blocks = np.repeat(_deal(sources, examples.classes, len(counts)), np.diff(firsts))
+        of_blocks = np.repeat(_deal(sources, examples.classes, len(grids)), np.diff(firsts))
     else:
         of_blocks = _deal(blocks, examples.classes, firsts[-1])
 
@@ -50,8 +55,24 @@ def deal_folds(examples: Examples) -> Folds:
         by_image,
         folds,
         sources if by_image else blocks,
-        [part.reshape(grid) for part, grid in zip(parts, grids, strict=True)],
+        [parts[layer].reshape(grids[layer]) for layer in layers],
     )
+
+
+def _layers(examples: Examples) -> NDArray[np.int64]:
+    """A number for each pair. A volume's labelled slices are cut into as few runs as give enough blocks."""
+    if not examples.gap:
+        return examples.wholes
+    wholes, counts = examples.wholes, np.diff(examples.starts)
+    columns = len(
+        np.unique(np.c_[np.repeat(wholes, counts), examples.pixels // FOLD_BLOCK] @ [2**40, 2**20, 1])
+    )
+    runs = -(-_LEAST_BLOCKS // columns)
+    layers = wholes * runs
+    for whole in np.unique(wholes):
+        is_labelled = counts[wholes == whole] > 0
+        layers[wholes == whole] += (is_labelled.cumsum() - 1).clip(0) * runs // max(1, is_labelled.sum())
+    return np.unique(layers, return_inverse=True)[1]
 
 
 def _deal(units: NDArray[np.int64], classes: NDArray[np.int32], count: int) -> NDArray[np.int8]:

@@ -23,6 +23,8 @@ def choose_step(
 ) -> int:
     """The step's logarithm. Strokes seldom come near an outline, so they can vouch for no more than 2."""
     largest = 1 if examples.mask_classes.from_strokes else 3
+    if examples.gap:  # a small volume has few windows to judge by
+        largest = min(largest, max(0, examples.narrowest.bit_length() - 5))
     windows = _place_windows(examples, data, rng)
     work = partial(_try_steps, stage, windows, largest, sharpness)
     numbers, posteriors = [], []
@@ -76,7 +78,7 @@ def _try_steps(
         for step_log2 in range(largest + 1):
             reach = _RADIUS + (1 << step_log2)
             wanted = (*(centre - reach).tolist(), *(centre + reach + 1).tolist())
-            lattice = view.scene.classify(stage, step_log2, view.notes.folds, wanted)
+            lattice = view.classify(stage, step_log2, wanted)
             by_step.append(
                 [view.scene.interpolate(lattice, view.crop.pixels[inside], s) for s in (0, sharpness)]
             )

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from fernery._core import Archive
 from fernery._core import segment_training as native
 from fernery.parallel import execution, one_library_thread
-from fernery.training.pixels.box_tests import TURNS, Tests, turned_tests
+from fernery.training.pixels.blending import fit_blend
+from fernery.training.pixels.box_tests import TURNS, Tests, slice_reach, turned_tests
 from fernery.training.pixels.crops import cut_crops
 from fernery.training.pixels.examples import Examples
 from fernery.training.pixels.folds import MANY_IMAGES, Folds, deal_folds
-from fernery.training.pixels.held_out import NO_PRIOR, Cascade, CroppedSet, Notes, Scenes, View
+from fernery.training.pixels.held_out import NO_PRIOR, Cascade, CroppedSet, Finished, Notes, Scenes, View
 from fernery.training.pixels.lattice_step import choose_step
 from fernery.training.pixels.networks import fit_networks
 from fernery.training.pixels.pools import draw_pool
@@ -33,6 +34,7 @@ _LEAST_PRIOR_GAIN = 0.05  # of the loss, and a little more, so that no prior is 
 _NEGLIGIBLE_LOSS = 0.02
 _MOST_ACCURACY_LOST = 0.05  # by a stage, on its own training pixels
 _LARGE_AREA = 50_000  # labelled pixels of a class
+_SURE = 0.9  # a posterior that settles a voxel. Most of a volume is far from any outline.
 _SPARSE_DECAY = 0.02
 
 
@@ -67,7 +69,9 @@ def train_stages(
 ) -> Trained:
     rng, folds, crops = np.random.default_rng(seed), folds or deal_folds(examples), cut_crops(examples)
     notes = [Notes(folds.in_piece(crop), NO_PRIOR, {}) for crop in crops]
-    data = CroppedSet(crops, notes, Cascade(examples.scaler, Scenes(crops, examples.channels)), n_jobs)
+    data = CroppedSet(
+        crops, notes, Cascade(examples.scaler, Scenes(crops, examples.channels), examples.gap), n_jobs
+    )
     archive = Archive()
     grow = partial(_grow_stage, examples, folds, data, recipe, rng)
     most = recipe.stages or recipe.most_stages
@@ -88,7 +92,10 @@ def train_stages(
         elif prior is not None:
             data.notes = [note._replace(prior=NO_PRIOR) for note in data.notes]
             last = refine(stage)
-        data.cascade.stages.append((stage, last.archive))
+        data.cascade.stages.append(Finished(stage, last.archive, data.cascade.step_log2))
+        if examples.gap and recipe.step is None:  # what is settled pays for a closer look at the rest
+            data.cascade.skips_slices = 2**data.cascade.step_log2 >= 1.5 * examples.gap
+            data.cascade.step_log2 = max(0, data.cascade.step_log2 - 1)
 
         while len(data.cascade.stages) < most and (recipe.stages or last.loss > _NEGLIGIBLE_LOSS):
             if last.learned is False:
@@ -98,11 +105,14 @@ def train_stages(
             if not recipe.stages and refinement.loss > (1 - _LEAST_STAGE_GAIN) * last.loss:
                 break
             before = accuracy_as_predicted(examples, data)
-            data.cascade.stages.append((stage, refinement.archive))
+            data.cascade.stages.append(Finished(stage, refinement.archive, data.cascade.step_log2))
             if accuracy_as_predicted(examples, data) < before - _MOST_ACCURACY_LOST:
                 data.cascade.stages.pop()
                 break
             last = refinement
+        data.cascade.skips_slices &= len(data.cascade.stages) > 1
+        if examples.gap:
+            data.cascade.blend = fit_blend(examples, folds, data)
     _write(archive, data.cascade, last)
     examples.write(archive)
     return Trained(archive, data, folds)
@@ -110,16 +120,18 @@ def train_stages(
 
 def _needs_words(examples: Examples, folds: Folds) -> bool:
     """Words make the most of few labels. With many, box tests do as well in less time."""
-    return examples.is_sparse or not folds.by_image or bool(examples.areas.sum(axis=0).min() < _LARGE_AREA)
+    # In volumes they would crowd out the tests that look across the slices.
+    has_rare_class = bool(examples.areas.sum(axis=0).min() < _LARGE_AREA) and not examples.gap
+    return examples.is_sparse or not folds.by_image or has_rare_class
 
 
 def _add_prior(
     examples: Examples, folds: Folds, data: CroppedSet, recipe: Recipe, seed: int
 ) -> Archive | None:
     """Trains the prior if it could be of use, and gives each crop its image's held-out scores."""
-    possible = folds.by_image and not examples.mask_classes.from_strokes
+    possible = folds.by_image and not examples.mask_classes.from_strokes and not examples.gap
     if recipe.prior and not possible:
-        raise ValueError(f"prior=True needs dense masks of {MANY_IMAGES} or more images")
+        raise ValueError(f"prior=True needs dense masks of {MANY_IMAGES} or more images, and no volumes")
     present = examples.areas[examples.areas.any(axis=1)] > 0
     if not possible or recipe.prior is False or (recipe.prior is None and present.all()):
         return None
@@ -139,7 +151,7 @@ def _grow_stage(
     responses, numbers, done = np.empty((len(tests), count), np.int16), [], 0
     # A few images cannot show how much the light will vary, so they are also seen darker and brighter.
     change = np.exp(recipe.relighting or examples.relighting)
-    is_varied = folds.by_image and not examples.is_sparse and not recipe.relighting
+    is_varied = folds.by_image and not (examples.is_sparse or recipe.relighting or examples.gap)
     gains = (1.0,) if is_varied else (1.0, 1 / change, change)
     turned = [turned_tests(tests, examples.channels, k) for k in range(TURNS if recipe.any_turn else 1)]
     for crop, parts in data.map(partial(_respond, turned, gains), "measuring boxes"):
@@ -164,6 +176,8 @@ def _grow_stage(
     archive = Archive()
     archive["tests"], values = native.calibrate(tests, responses)
     del responses
+    if examples.gap and data.cascade.stages:
+        archive["sure"] = np.float32(_SURE)
     if examples.mask_classes.from_strokes:
         values, order = transplant_dabs(examples, tests, values, order, rng)
     classes, of_examples = examples.classes[order], folds.of_examples[order]
@@ -178,17 +192,25 @@ def _grow_stage(
 
 def _respond(turned: list[Tests], gains: tuple[float, ...], view: View) -> list[NDArray[np.int16]]:
     """Tests × examples for each gain and each version of the tests, among which the examples are dealt."""
-    ways = ((scene, tests) for scene in map(view.relit, gains) for tests in turned)
+    scenes = map(partial(view.seeing, slice_reach(turned[0])), gains)
+    ways = ((scene, tests) for scene in scenes for tests in turned)
     pixels, count = view.crop.pixels, len(gains) * len(turned)
     return [scene.respond(tests, pixels[k::count]) for k, (scene, tests) in enumerate(ways)]
 
 
 def _write(archive: Archive, cascade: Cascade, last: Refinement) -> None:
-    archive["step_log2"], archive["stages"] = np.int32(cascade.step_log2), np.int32(len(cascade.stages))
+    finest = cascade.stages[-1].step_log2
+    archive["step_log2"], archive["stages"] = np.int32(finest), np.int32(len(cascade.stages))
     if last.learned is not None:
         archive["held_out/learned"] = np.uint8(last.learned)
+    if cascade.skips_slices:
+        archive["volume/skips"] = np.uint8(1)
+    if cascade.blend:
+        archive["volume/blend"] = np.array(cascade.blend, np.float32)
     archive.put_section("words", cascade.words)
     archive["edge_sharpness"] = np.float32(last.edge_sharpness)
-    for number, (stage, refinement) in enumerate(cascade.stages):
+    for number, (stage, refinement, step_log2) in enumerate(cascade.stages):
+        if step_log2 > finest:
+            archive[f"stage{number}/coarser"] = np.int32(step_log2 - finest)
         archive.put_section(f"stage{number}", stage.archive())
         archive.put_section(f"stage{number}", refinement)

@@ -118,7 +118,7 @@ def _try_passes(
         posteriors = view.scene.interpolate(lattice, pixels, edges).T
         return np.asarray(np.log(posteriors + native.POSTERIOR_FLOOR), np.float32)
 
-    lattice = view.scene.classify(stage, step_log2, view.notes.folds)
+    lattice = view.classify(stage, step_log2)
     raw, smoothed = (lattice.posteriors(), lattice.logits()), []
     logits = view.scene.interpolate(native.Lattice(step_log2, raw[1]), pixels, 0).T
     for passes in range(most + 1):

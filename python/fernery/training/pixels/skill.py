@@ -1,7 +1,5 @@
 """Whether stages have learned anything, and whether they have learned it the right way round."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,7 +27,7 @@ def accuracy_as_predicted(examples: Examples, data: CroppedSet) -> float:
     Where classes cannot be told apart, leaving an image out tips the rest against its class. A later stage
     can learn to reverse that, which flatters its held-out loss and inverts its real answers.
     """
-    whole = replace(data, notes=[note._replace(folds=np.empty(0, np.int8), kept={}) for note in data.notes])
+    whole = data.by_all_trees()
     some = np.sort(np.random.default_rng(0).permutation(len(data.crops))[:_MOST_CROPS])
     crops, labels = zip(*whole.map(_labels, "checking a stage", [data.crops[n] for n in some]), strict=True)
     classes = examples.classes[np.concatenate([crop.examples for crop in crops])]
