@@ -30,7 +30,7 @@ def test_small_and_thin_images(on_images, shape, spread):
 
 @pytest.mark.parametrize("shape", [(0, 5, 3), (2, 8, 8, 8, 3)], ids=str)
 def test_a_wrong_shape_is_refused(on_images, shape):
-    if subject.takes_volumes and len(shape) > 3:
+    if on_images.subject.takes_volumes and len(shape) > 3:
         pytest.skip("it is the shape of a volume")
     with pytest.raises(ValueError, match="shape"):
         on_images.answers([np.zeros(shape, np.uint8)])
