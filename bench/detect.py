@@ -163,7 +163,9 @@ def field(name):
     else:
         train, test = (read_boxes(harness.data(f"{name}/{part}")) for part in ("train", "test"))
     model = fernery.Detector(any_angle=train.corners is not None, threshold=0, n_jobs=2)
+    start = time.process_time()
     _, seconds = harness.timed(lambda: model.fit(train.images, train.corners or train.boxes, train.labels))
+    cpu_seconds = time.process_time() - start
     images = list(map(fernery.read_image, test.images))
     found, spent = harness.timed(lambda: model.set_params(n_jobs=1).predict(images), clock=time.process_time)
     scores = detection_scores(found, test.corners or test.boxes, test.labels)
@@ -173,7 +175,7 @@ def field(name):
     f1 = 200 * hits / (np.arange(1, len(hits) + 1) + sum(map(len, test.boxes)))
     accuracy = 100 * scores.ap50, 100 * model.expected_ap_.mean, f1[(sureness >= 0.5).sum() - 1], f1.max()
     error = angle_error(found, test.corners) if test.corners else None
-    return name, *accuracy, error, 1000 * spent / len(images), seconds
+    return name, *accuracy, error, 1000 * spent / len(images), seconds, cpu_seconds
 
 
 def angle_error(found, truth):
@@ -247,6 +249,7 @@ if __name__ == "__main__":
             "angle error",
             "ms an image",
             "fit on two cores, s",
+            "CPU s",
         ]
         harness.print_table("Parts and specimens", header, rows)
     for part in (windows, caltech, large):
