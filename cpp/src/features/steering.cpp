@@ -20,7 +20,7 @@ int nearest_angle(float x, float y, int steps) {
   if (std::abs(y) > std::abs(x)) eighths = 2 - eighths;
   if (x < 0) eighths = 4 - eighths;
   if (y < 0) eighths = 8 - eighths;
-  return static_cast<int>(std::max(0.F, eighths) * steps / 8 + 0.5F) & (steps - 1);
+  return (static_cast<int>(std::max(0.F, eighths) * steps / 4) + 1) / 2 & (steps - 1);
 }
 
 // What an orientation adds to another, so many steps round the circle away. The cells hold three harmonics,
@@ -43,8 +43,8 @@ Steering steering_for(int angle, bool mirrored, bool gradients, int bin, ptrdiff
   Steering steering = {{std::cos(radians), std::sin(radians), hand}, {}, {}, {}};
   const Frame& frame = steering.frame;
   for (int cell = 0; cell < Steering::kCells; ++cell) {
-    const float u = (cell % kCellsAcross - 1.5F) * bin * kSpread,
-                v = (cell / kCellsAcross - 1.5F) * bin * kSpread * hand;
+    const int column = cell % kCellsAcross, row = cell / kCellsAcross;
+    const float u = (column - 1.5F) * bin * kSpread, v = (row - 1.5F) * bin * kSpread * hand;
     const float x = u * frame.cosine - v * frame.sine, y = u * frame.sine + v * frame.cosine;
     const float left = std::floor(x), top = std::floor(y), right = x - left, down = y - top;
     steering.offsets[cell] = static_cast<int32_t>(top * stride + left * kCellValues);

@@ -14,7 +14,8 @@ from fernery.training.ridge import FOLDS, RidgeClassifier
 
 MAX_IMAGES = 15_000
 """Their Gram matrix and its inverse take 3.6 GB."""
-_REGULARISER = 0.1
+_REGULARISER = 1
+"""Far more than Fisher vectors need, as these rows are hardly longer than they are many."""
 
 
 def fit_learned_tests(
