@@ -69,7 +69,7 @@ def speed():
         "predict, ms an image": lambda image: model.predict([image]),
         "predict and measure, ms an image": lambda image: model.measure([image]),
     }
-    times = [[timed(lambda w=w, i=i: w(i), 2, time.process_time)[1] for w in ways.values()] for i in tests]
+    times = [[timed(lambda w=w, i=i: w(i), 1, time.process_time)[1] for w in ways.values()] for i in tests]
     print_table(
         "Nuclei, one thread", ["", "time"], [*rows, *zip(ways, 1000 * np.mean(times, 0), strict=True)]
     )

@@ -34,8 +34,8 @@ def test_evaluate_report_info_and_strokes(cli, trained, tmp_path):
     facts = dict(
         line.split(":") for line in cli("evaluate", "a.fern", "set", "--report", "a.html").out.splitlines()
     )
-    assert [int(facts[name]) for name in ("merged", "missed", "false")] == [0, 0, 1]
-    assert {"score", "F1", "count error", "split"} < facts.keys()
+    assert [int(facts[f"{name} objects"]) for name in ("merged", "missed", "false")] == [0, 0, 1]
+    assert {"score", "F1", "count error", "split objects"} < facts.keys()
     assert "=&lt;b&gt;.png" in (tmp_path / "a.html").read_text()
     cli("train", "objects", "set", "-o", "b.fern", "--strokes", "--min-size", "7")
     assert "7 pixels" in cli("info", "b.fern").out

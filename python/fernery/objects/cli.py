@@ -14,6 +14,7 @@ from fernery.commands.batch import Batch
 from fernery.commands.jobs import Evaluation, Training
 from fernery.commands.options import Spacing, Volumes, takes_volumes, volume_settings
 from fernery.commands.sources import Picture
+from fernery.commands.terminal import note
 from fernery.io.images import Pixels
 from fernery.io.volumes import Volume
 from fernery.objects import ObjectSegmenter
@@ -22,6 +23,7 @@ from fernery.objects.measures import Scale, Table, empty_table, measure_objects
 from fernery.objects.outputs import GeoJsonFiles, NumberedMaps, Rings, RoiSets, outlines_of
 
 _DEFAULT_FOLDER = Path("predicted")
+_LEAST_SCORE = 0.1
 
 _Answer = tuple[NDArray[np.int32], Table]
 
@@ -55,6 +57,8 @@ def train(
         model.fit(found.images, strokes=found.masks)
     else:
         model.fit(found.images, found.objects)
+    if model.held_out_score_ is not None and model.held_out_score_ < _LEAST_SCORE:
+        note("Hardly any held-out object was found. Check that each map belongs to its image.")
     described = describe(model)
     facts = {name: described[name] for name in ("smallest object", "brightness", "expected score")}
     job.finish(model, {"images": len(found.images), **facts})

@@ -34,7 +34,7 @@ def headline_figures(scores: ObjectScores) -> dict[str, object]:
 
 
 def mistakes(scores: ObjectScores) -> dict[str, object]:
-    return {name: scores.count(name) for name in _MISTAKES}
+    return {f"{name} objects": scores.count(name) for name in _MISTAKES}
 
 
 def object_sections(model: ObjectSegmenter, found: ObjectSet, scores: ObjectScores) -> list[Section]:
