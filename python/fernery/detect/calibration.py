@@ -80,7 +80,7 @@ class Trial:
         if empty.any() and not data.is_complete(settings):
             # A stray detection may be an object that nobody boxed, so those in empty images stand for all.
             far = np.concatenate(
-                [data.far_from_boxes(i, one[0]) for i, one in zip(held, results, strict=True)]
+                [data.far_from_boxes(i, one[0]) for i, one in zip(held.tolist(), results, strict=True)]
             )
             copies[far & ~hits] = (empty[owners] * round(1 / empty.mean()))[far & ~hits]
         rows = np.arange(len(places)).repeat(copies)
