@@ -76,6 +76,14 @@ def test_a_part_that_lies_as_no_good_one_did_is_misplaced(held):
     ]
 
 
+def test_noise_in_the_corner_pixels_is_not_drawn_out_into_a_stain(turning):
+    clean = keys(4, 8)
+    noisy = [key.copy() for key in clean]
+    for key in noisy:
+        key[::127, ::127] = np.clip(key[::127, ::127] + np.array([25, -25, 25]), 0, 255)
+    assert (turning.decision_function(noisy) < 1.15 * turning.decision_function(clean)).all()
+
+
 def test_a_colour_that_grey_parts_never_had_is_seen():
     *good, stained = (np.repeat(key[..., 1:2], 3, 2) for key in keys(0, 13, turn=0))
     stained[56:72, 40:52] = stained[56:72, 40:52] + np.array([20, -12, 10])  # as bright as before

@@ -20,16 +20,20 @@ Plane<float> reduced(const Plane<float>& plane, int factor) {
       resample(plane.view(), Box{0, 0, 1, 1}.scaled(width * factor, height * factor), width, height)[0]);
 }
 
-// Moving a plane draws its outermost pixels out, which would make a long line of a speck among them.
+// Moving a plane draws its outermost pixels out, which would make a long line of a speck among them. They are
+// smoothed as one loop: a corner fills a whole quadrant, where its own noise would look like a stain.
 void soften_border(Plane<float>& plane) {
-  const auto soften = [](float* first, int count, ptrdiff_t step) {
-    Plane<float> row(count, 1, 0);
-    for (int i = 0; i < count; ++i) row.at(i, 0) = first[i * step];
-    row = smooth(row, kBorderSigma);
-    for (int i = 0; i < count; ++i) first[i * step] = row.at(i, 0);
+  const int right = plane.width() - 1, bottom = plane.height() - 1, length = 2 * (right + bottom);
+  const auto pixel = [&](int step) -> float& {
+    const int along = (step + length) % length, back = along - length / 2;
+    return back < 0 ? plane.at(std::min(along, right), std::max(0, along - right))
+                    : plane.at(std::max(0, right - back), bottom - std::max(0, back - right));
   };
-  for (const int y : {0, plane.height() - 1}) soften(plane.row(y), plane.width(), 1);
-  for (const int x : {0, plane.width() - 1}) soften(plane.row(0) + x, plane.height(), plane.stride());
+  const int overlap = static_cast<int>(4 * kBorderSigma);
+  Plane<float> loop(length + 2 * overlap, 1, 0);
+  for (int i = 0; i < loop.width(); ++i) loop.at(i, 0) = pixel(i - overlap);
+  loop = smooth(loop, kBorderSigma);
+  for (int i = 0; i < length; ++i) pixel(i) = loop.at(i + overlap, 0);
 }
 
 Buffer<uint8_t> flatness(const Planes& edges) {
