@@ -140,6 +140,73 @@ def test_a_look_alike_is_refused_unless_it_is_not_strict(name, other):
     assert learn(PARTS[name], strict=False).locate(scene) is not None
 
 
+@pytest.mark.parametrize(
+    "cover",
+    [cut_part([disc(0, 0, 42)], [disc(5, 0, 16)]), cut_part([disc(0, 0, 45)], [block(39, -50, 60, 50)])],
+    ids=["eccentric", "flat"],
+)
+def test_a_nearly_round_part_keeps_its_angle(cover):
+    target = learn(cover)
+    for angle in (40, 217):
+        place = PLACE._replace(angle=angle)
+        assert_finds(target.locate_all(shot(lay(cover, place))), [place])
+
+
+@pytest.mark.parametrize(
+    ("pieces", "others"),
+    [
+        ([block(-38, -8, 38, 8), block(-38, -16, -24, 16)], [block(0, -8, 66, 8)]),
+        ([block(-45, -12, 45, 12)], [block(21, -12, 45, 60)]),
+    ],
+    ids=["a longer bolt", "a bracket"],
+)
+def test_a_piece_of_a_larger_part_is_refused(pieces, others):
+    scene = shot(lay(cut_part(pieces + others)))
+    assert learn(cut_part(pieces)).locate_all(scene) == []
+    assert learn(cut_part(pieces), strict=False).locate(scene) is not None
+
+
+def test_copies_that_queue_with_their_sides_in_line_are_found():
+    cover = cut_part([block(-40, -15, 40, 15)], [disc(-22, 0, 6)])
+    places = [Placed("", x, 120, 0) for x in (80, 160, 240)]
+    scene = np.max([lay(cover, place) for place in places], axis=0)
+    assert_finds(learn(cover).locate_all(shot(scene)), places)
+
+
+def test_a_slender_part_is_not_taken_for_another():
+    nail = cut_part([block(-60, -2.5, 60, 2.5), block(-63, -8, -59, 8)])
+    key = cut_part([block(-55, -3.5, 50, 3.5), block(-55, 0, -48, 35)])
+    target = learn(nail)
+    assert_finds(target.locate_all(shot(lay(nail))), [PLACE])
+    assert target.locate_all(shot(lay(key))) == []
+
+
+def test_bare_ground_contradicts_a_part_beside_a_neighbour():
+    scene = np.full((240, 320), 70.0)
+    scene[100:160, 90:190], scene[40:200, 192:260] = 180, 240
+    assert learn(cut_part([block(-40, -40, 40, 40)])).locate_all(shot(scene)) == []
+
+
+def test_a_loose_piece_may_lie_within_a_gasket():
+    gasket = cut_part([block(-52, -36, 52, 36), disc(-52, -20, 10)], [block(-46, -30, 46, 30)])
+    scene = lay(np.maximum(gasket, cut_part([disc(8, 0, 12)])))
+    assert_finds(learn(gasket).locate_all(shot(scene)), [PLACE])
+
+
+def test_in_perspective_a_part_is_not_tilted_without_need():
+    target = learn(triangle := cut_part([np.array([(-50, 35), (52, 35), (-5, -50)])]), "perspective")
+    for angle in range(5, 360, 73):
+        place = PLACE._replace(angle=angle)
+        scene = shot(lay(triangle, place))
+        assert_finds(target.locate_all(scene), [place])
+        assert agrees(target.locate(scene), place)
+
+
+def test_in_perspective_a_tilt_does_not_turn_a_part_into_its_mirror_image():
+    bracket = cut_part([block(-45, -40, -20, 40), block(-45, 15, 50, 40)])
+    assert learn(bracket, "perspective").locate_all(shot(lay(bracket[::-1].copy()))) == []
+
+
 @pytest.mark.parametrize("tone", [15, 125, 240])
 def test_a_half_hidden_part_is_found_with_half_the_score(link, tone):
     scene = lay(PARTS["link"])

@@ -16,12 +16,16 @@ constexpr float kRoughShare = 0.8F;  // of the least score, that a pose must hav
 // them needs no such margin, as its silhouette is checked.
 constexpr float kChance = 3.4F, kPlainChance = 6, kAmpleRoot = 19;
 // A tilt that moves edges by this share of the radius lets parts of other shapes fit, and needs more score.
-constexpr float kSteep = 0.12F, kSteepScore = 0.7F;
+constexpr float kSteep = 0.12F, kSteepScore = 0.7F, kPlainSteepScore = 0.88F, kTiltCost = 0.15F;
+// So does a plain part that is shrunk below both this radius and this zoom, as blur hides what contradicts
+// it.
+constexpr float kClearRadius = 40, kClearZoom = 0.75F;
 constexpr float kWorthTilting = 0.7F;  // a score at the coarsest level
 constexpr float kConclusive = 0.9F;    // a score that needs no other pose tried
 // A hint with this many patches stands although its edges fail, as a lettered sign's do when it is blurred.
 constexpr int kAmplePatches = 40;
 constexpr float kRecognised = 0.75F;  // a score at which a contradicted pose still accounts for its edges
+constexpr float kQueued = 0.65F;      // a score that a copy keeps when others hide both its ends
 constexpr int kCoarseEdges = 64, kMiddleEdges = 160;
 constexpr float kWhole = 0.995F;  // a score that no rival could beat
 // With this radius, in a level's pixels, a textured target need not match any finer.
@@ -124,48 +128,80 @@ EdgeFinder::Fit EdgeFinder::best_turn(EdgeProbe& probe, const Placement& rough, 
   return best;
 }
 
-float EdgeFinder::least_score(const Fit& fit, bool is_hinted) const {
-  if (!silhouette_ && is_hinted) return rules_.least_score;
-  const Homography upright = nearest_motion(fit.homography, shape_.centre(), std::nullopt);
+// From 0 for none, to 1 for one that is steep.
+float EdgeFinder::tilt(const Homography& pose) const {
+  const Homography upright = nearest_motion(pose, shape_.centre(), std::nullopt);
   const float radius = shape_.radius();
   float moved = 0;
   for (const Point arm : {Point{radius, 0}, Point{0, radius}, Point{-radius, 0}, Point{0, -radius}})
-    moved = std::max(
-        moved, std::sqrt(squared(fit.homography(shape_.centre() + arm) - upright(shape_.centre() + arm))));
-  const float tilt = std::min(1.F, moved / (kSteep * radius * upright.jacobian({}).zoom()));
+    moved = std::max(moved, std::sqrt(squared(pose(shape_.centre() + arm) - upright(shape_.centre() + arm))));
+  return std::min(1.F, moved / (kSteep * radius * upright.jacobian({}).zoom()));
+}
+
+// A tilt can make a triangle or a disc fit itself in many ways, so the pose with least of it is the
+// likeliest.
+float EdgeFinder::merit(const Placement& fit) const {
+  return fit.score -
+         (silhouette_ && rules_.motion == Motion::perspective ? kTiltCost * tilt(fit.homography) : 0);
+}
+
+float EdgeFinder::least_score(const Fit& fit, bool is_hinted) const {
+  if (!silhouette_ && is_hinted) return rules_.least_score;
   const float root = std::sqrt(static_cast<float>(shape_.edges(fit.level).size()));
-  const float chance =
-      silhouette_ ? std::max(0.F, kPlainChance / root - kPlainChance / kAmpleRoot) : kChance / root;
-  return rules_.least_score + (1 - rules_.least_score) * (kSteepScore * tilt + chance);
+  float doubt = kSteepScore * tilt(fit.homography) + kChance / root;
+  if (silhouette_) {
+    const float zoom = fit.homography.jacobian(shape_.centre()).zoom();
+    const float clear = std::min(kClearRadius, kClearZoom * shape_.radius());
+    const float shrunk = std::clamp(2.5F * (1 - zoom * shape_.radius() / clear), 0.F, 1.F);
+    const float chance = std::max(0.F, kPlainChance / root - kPlainChance / kAmpleRoot);
+    doubt = std::max(chance, std::min(kPlainSteepScore,
+                                      chance + kPlainSteepScore * std::max(tilt(fit.homography), shrunk)));
+  }
+  return rules_.least_score + (1 - rules_.least_score) * doubt;
 }
 
 // The probe has looked at the fit.
-bool EdgeFinder::contradicted(const EdgeProbe& probe, const Fit& fit) const {
+Verdict EdgeFinder::judge(const EdgeProbe& probe, const Fit& fit) const {
   const float tolerance = shape_.tolerance(fit.level);
   if (!silhouette_)
-    return print_differs(subject_.picture, subject_.region, probe.frame(), fit.homography,
-                         ScaleSpace::spacing(probe.level()));
+    return {print_differs(subject_.picture, subject_.region, probe.frame(), fit.homography,
+                          ScaleSpace::spacing(probe.level())),
+            {}};
   // Edges that are there, but not quite in their place, are those of another size of part or hole.
   const auto displaced =
       static_cast<float>(probe.count_matches(INFINITY) - probe.count_matches(3 * tolerance - 2));
-  if (displaced >= std::max(kLeastDisplaced, kMostDisplaced * probe.size())) return true;
-  return silhouette_->contradicted(fit.homography, probe, tolerance);
+  if (displaced >= std::max(kLeastDisplaced, kMostDisplaced * probe.size())) return {true, {}};
+  return silhouette_->judge(fit.homography, probe, tolerance);
 }
 
 std::vector<Placement> EdgeFinder::choose(EdgeProbe& probe, std::vector<Fit> fits) const {
   const auto margin = static_cast<float>(subject_.margin);
-  std::stable_sort(fits.begin(), fits.end(), is_better);
+  std::stable_sort(fits.begin(), fits.end(), [&](const Fit& a, const Fit& b) { return merit(a) > merit(b); });
 
   Claims claims(probe.frame()[0]);
-  std::vector<Placement> copies;
+  std::vector<std::pair<Fit, std::vector<Overrun>>> kept;
   for (const Fit& fit : fits) {
     const float tolerance = shape_.tolerance(fit.level);
     shape_.settle(probe, fit.homography, rules_.motion, fit.level, 0);
     const float free = claims.free_share(probe, tolerance);
     if (free < std::max(0.8F * rules_.least_score, 0.5F * fit.score)) continue;
-    const bool is_refused = rules_.strict && contradicted(probe, fit);
-    if (!is_refused || fit.score >= kRecognised) claims.take(probe, tolerance);
-    if (is_refused) continue;
+    Verdict verdict = rules_.strict ? judge(probe, fit) : Verdict();
+    if (!verdict.contradicted || fit.score >= kRecognised) claims.take(probe, tolerance);
+    if (!verdict.contradicted) kept.emplace_back(fit, std::move(verdict.overruns));
+  }
+
+  // Copies that queue along a rail have their sides in line.
+  const auto is_next_copy = [&](const Overrun& overrun) {
+    return std::any_of(fits.begin(), fits.end(), [&](const Fit& other) {
+      return other.score >= kQueued && silhouette_->covers(other.homography, overrun.beyond) &&
+             !silhouette_->covers(other.homography, overrun.within);
+    });
+  };
+  std::vector<Placement> copies;
+  for (const auto& [fit, overruns] : kept) {
+    if (2 * std::count_if(overruns.begin(), overruns.end(), is_next_copy) <
+        static_cast<ptrdiff_t>(overruns.size()))
+      continue;
     const Homography upright = symmetry_.most_upright(fit.homography, shape_.centre());
     copies.push_back({upright * Homography::affine({}, {}, {margin, margin}), fit.inliers, fit.score});
   }
@@ -198,7 +234,7 @@ std::vector<Placement> EdgeFinder::find(const ScaleSpace& frame, Span<const Plac
     const float score = consider({pose}, rules_.motion, std::min(shape_.finest(pose) + 2, coarsest), true);
     if (may_tilt && score == 0 && hint.inliers >= kAmplePatches) vouched.push_back(hint);
   }
-  if (!all && !fits.empty()) {
+  if (!all && !fits.empty() && !(silhouette_ && may_tilt)) {
     if (auto copies = choose(probe, fits); !copies.empty() && copies[0].score >= kConclusive) return copies;
   }
 

@@ -27,8 +27,10 @@ class EdgeFinder {
 
   Fit refine(EdgeProbe& probe, const Homography& guess, Motion motion, int level) const;
   Fit best_turn(EdgeProbe& probe, const Placement& rough, Motion motion, int level) const;
+  float tilt(const Homography& pose) const;
+  float merit(const Placement& fit) const;
   float least_score(const Fit& fit, bool is_hinted) const;
-  bool contradicted(const EdgeProbe& probe, const Fit& fit) const;
+  Verdict judge(const EdgeProbe& probe, const Fit& fit) const;
   std::vector<Placement> choose(EdgeProbe& probe, std::vector<Fit> fits) const;
 
   EdgeRules rules_;

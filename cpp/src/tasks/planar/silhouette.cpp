@@ -4,7 +4,7 @@
 // - bare ground where the part should be;
 // - the part's own tone where many of its edges should be, or behind a stretch that should be thin;
 // - that tone in a hole or a mark, with nothing of it beside the outline nearby;
-// - that tone in a small lump that grows out of the outline.
+// - that tone in a small lump that grows out of the outline, or along a side that runs on past its corner.
 #include "tasks/planar/silhouette.hpp"
 
 #include "fernery/features/patches.hpp"
@@ -19,6 +19,7 @@ constexpr float kMostAcross = 200;            // pixels; a larger part is judged
 constexpr float kRimFrom = 2, kRimTo = 3.5F;  // pixels from the outline
 constexpr float kClear = 4;                   // pixels from an edge, where its blur has ended
 constexpr float kThin = 10;                   // pixels across
+constexpr float kOverrun = 12;                // pixels
 constexpr int kEdgeSamples = 200;
 constexpr size_t kDeepSamples = 300;
 // Shares of the body's pixels.
@@ -95,6 +96,9 @@ std::optional<Silhouette> Silhouette::of(const Subject& subject) {
   const std::vector<Pixel> covered = pixels_of(solid), core = pixels_of(eroded(solid, 2.5F));
   if (covered.empty() || pieces_of(solid)[0].size() < 0.8F * covered.size()) return std::nullopt;
   const bool is_thick = 4 * core.size() > covered.size();
+  // Most of a slender part is its blurred sides, so its own tone is that of its middle.
+  if (is_thick && !subject.outlined) tones.body = quantile(tones_at(picture, core), 0.5F);
+  if (tones.contrast() < kLeastContrast) return std::nullopt;
   if (is_thick && share_near(tones_at(picture, core), tones.body, kSameTone * tones.contrast()) < 0.8F)
     return std::nullopt;
 
@@ -198,7 +202,7 @@ class Silhouette::View {
     std::vector<float> contrasts = outer;
     for (float& value : contrasts) value = std::abs(value - shading_[0]);
     contrast_ = quantile(contrasts, 0.5F);
-    has_ground_ = share_near(outer, ground_, kGroundTone * contrast_) >= 0.75F;
+    has_ground_ = share_near(outer, ground_, kGroundTone * contrast_) >= 0.75F || find_ground_beyond(outer);
     ground_grain_ = grain_of(outer, ground_);
     grain_ = grain_of(inner, shading_[0]);
     for (int pass = 0; pass < 3; ++pass) fit_shading();
@@ -274,13 +278,16 @@ class Silhouette::View {
     for (const std::vector<Pixel>& opening : part_.openings_) {
       Point sum;
       float closed = 0, seamless = 0;
+      bool is_joined = false;  // or else it is a loose piece, such as a small part within a gasket
       for (const Pixel p : opening) {
         if (!is_like_body(p)) continue;
         sum = sum + point(p);
         ++closed;
         seamless += is_body(p) ? 1 : 0;
+        for (const Point step : kAround)
+          is_joined = is_joined || zone(nearest(point(p) + step * 0.5F)) != Zone::opening;
       }
-      if (closed < std::max(kSmallestFlaw, std::min<float>(opening.size(), 100) / 8)) continue;
+      if (!is_joined || closed < std::max(kSmallestFlaw, std::min<float>(opening.size(), 100) / 8)) continue;
       if (seamless >= 0.9F * opening.size()) return true;
       // A part of the same tone that lay across it would cross the outline too, most likely by the short way.
       float to_outline = INFINITY, to_crossing = INFINITY;
@@ -317,8 +324,72 @@ class Silhouette::View {
     return found;
   }
 
+  // A neighbour of the same tone may touch anywhere, but hardly ever with its side in line with the part's.
+  std::vector<Overrun> overruns(const EdgeProbe& probe, float tolerance) const {
+    std::vector<Overrun> found;
+    for (int i = 0; i < probe.size(); ++i) {
+      const Edge edge = probe.edges()[i];
+      const Point start = part_.to_zones_(edge.at);
+      const Point inwards = edge.normal * (zone(beside(edge, -3)) >= rim ? kRimFrom : -kRimFrom);
+      for (const float way : {-1.F, 1.F}) {
+        const Point along = Point{edge.normal.y, -edge.normal.x} * way;
+        const Point end = start + along * kOverrun + inwards;
+        const Pixel past = nearest(start + along * (kOverrun / 2) + inwards);
+        if (zone(past) >= rim && zone(nearest(end)) == outside && is_like_body(past) &&
+            probe.matches(i, tolerance) && runs_straight(start, along, inwards * (1.25F * blur_)))
+          found.push_back({start - along * (kOverrun / 2) + inwards, end});
+      }
+    }
+    return found;
+  }
+
  private:
   static constexpr float kUnseen = -1000;
+
+  // Neighbours may line much of the outline. Then the ground is the tone of most of what lies around, if
+  // enough of the outline borders on it too. Only those tones are kept.
+  bool find_ground_beyond(std::vector<float>& outer) {
+    std::vector<float> around;
+    for (int16_t y = 0; y < tones_.height(); y += 4) {
+      for (int16_t x = 0; x < tones_.width(); x += 4) {
+        if (zone({x, y}) == outside && tone({x, y}) != kUnseen) around.push_back(tone({x, y}));
+      }
+    }
+    const float ground = quantile(around, 0.5F), contrast = std::abs(ground - shading_[0]);
+    const float room = kGroundTone * contrast;
+    if (share_near(around, ground, room) < 0.5F || share_near(outer, ground, room) < 0.4F) return false;
+    const auto is_other = [&](float value) { return std::abs(value - ground) > room; };
+    outer.erase(std::remove_if(outer.begin(), outer.end(), is_other), outer.end());
+    ground_ = quantile(outer, 0.5F);
+    contrast_ = std::abs(ground_ - shading_[0]);
+    return true;
+  }
+
+  // Whether the tones across an edge stay as they are, from some way before a point to some way after it.
+  bool runs_straight(Point start, Point along, Point inwards) const {
+    constexpr int kSteps = 12;
+    const float inner = tone_between(start + inwards), middle = tone_between(start);
+    const float seam = std::max(1.5F * grain_, 2 * kFinestTone * contrast_);
+    float change = 0;
+    for (int step = -kSteps / 2; step <= kSteps; ++step) {
+      const Point at = start + along * (kOverrun * static_cast<float>(step) / kSteps);
+      const float own = tone_between(at + inwards), outer = tone_between(at - inwards);
+      if (std::abs(own - inner) > seam || std::abs(own - outer) < contrast_ / 2 ||
+          std::abs(tone_between(at) - middle) > kSameTone * contrast_)
+        return false;
+      change += (own - shading_at(nearest(at))) * (step <= 0 ? -1.F : step >= kSteps / 2 ? 1.F : 0.F);
+    }
+    return std::abs(change) / (kSteps / 2.F + 1) <= kFinestTone * contrast_;
+  }
+
+  float tone_between(Point p) const {
+    const Point first = {std::floor(p.x), std::floor(p.y)}, share = p - first;
+    const auto row = [&](float down) {
+      return (1 - share.x) * tone(nearest(first + Point{0, down})) +
+             share.x * tone(nearest(first + Point{1, down}));
+    };
+    return (1 - share.y) * row(0) + share.y * row(1);
+  }
 
   static Point point(Pixel p) { return {static_cast<float>(p.x), static_cast<float>(p.y)}; }
   Pixel nearest(Point p) const {
@@ -376,11 +447,21 @@ class Silhouette::View {
   bool has_ground_ = false;
 };
 
-bool Silhouette::contradicted(const Homography& pose, const EdgeProbe& probe, float tolerance) const {
+Verdict Silhouette::judge(const Homography& pose, const EdgeProbe& probe, float tolerance) const {
   View view(*this, pose, probe.frame());
-  return !view.learn_tones(probe, tolerance) || view.shows_too_little() || view.shows_bare_ground() ||
-         view.lacks_edges(probe, tolerance) || view.is_too_thick(probe, tolerance) ||
-         view.lacks_an_opening() || view.has_a_lump();
+  if (!view.learn_tones(probe, tolerance) || view.shows_too_little() || view.shows_bare_ground() ||
+      view.lacks_edges(probe, tolerance) || view.is_too_thick(probe, tolerance) || view.lacks_an_opening() ||
+      view.has_a_lump())
+    return {true, {}};
+  std::vector<Overrun> overruns = view.overruns(probe, tolerance);
+  for (Overrun& each : overruns) each = {pose(to_subject_(each.within)), pose(to_subject_(each.beyond))};
+  return {false, std::move(overruns)};
+}
+
+bool Silhouette::covers(const Homography& pose, Point point) const {
+  const Point at = to_zones_(pose.inverse()(point)) + Point{0.5F, 0.5F};
+  return at.x >= 0 && at.y >= 0 && at.x < zones_.width() && at.y < zones_.height() &&
+         zones_.at(static_cast<int>(at.x), static_cast<int>(at.y)) <= body;
 }
 
 }  // namespace fernery::planar

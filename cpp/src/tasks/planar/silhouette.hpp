@@ -6,14 +6,28 @@
 
 namespace fernery::planar {
 
+/// Two points of the frame, before and past a corner of the part, between which a side runs straight on in
+/// the part's own tone. So it is a piece of a larger part, unless another copy begins there.
+struct Overrun {
+  Point within, beyond;
+};
+
+struct Verdict {
+  /// Whether the frame shows what nothing lying on, under or beside the part would explain.
+  bool contradicted = false;
+  std::vector<Overrun> overruns;
+};
+
 class Silhouette {
  public:
   /// Nothing unless the subject is one piece, mostly of one tone, with an outline all round.
   static std::optional<Silhouette> of(const Subject& subject);
 
-  /// Whether the frame shows what nothing lying on, under or beside the part would explain. The probe has
-  /// looked at the pose.
-  bool contradicted(const Homography& pose, const EdgeProbe& probe, float tolerance) const;
+  /// The probe has looked at the pose.
+  Verdict judge(const Homography& pose, const EdgeProbe& probe, float tolerance) const;
+
+  /// Whether the part, in a pose, covers a point of the frame or comes within its blur.
+  bool covers(const Homography& pose, Point point) const;
 
  private:
   enum Zone : uint8_t { unsure, body, opening, rim, outside };

@@ -1,5 +1,7 @@
 #include "tasks/planar/symmetry.hpp"
 
+#include <set>
+
 namespace fernery::planar {
 namespace {
 
@@ -72,14 +74,16 @@ Symmetry::Symmetry(const Shape& shape, const Subject& subject) {
 
   std::vector<bool> chosen(edges.size(), false);
   std::vector<Edge> telling;
+  const auto differs = [&](const std::vector<bool>& failed) {
+    int count = 0;
+    for (int i = 0; i < edges.size(); ++i) count += failed[i] && !unreliable[i];
+    return count > kStrayEdges;
+  };
   const auto tell_apart = [&](const Homography& turn) {
     const std::vector<bool> failed = failures(turn);
-    int count = 0, told = 0;
-    for (int i = 0; i < edges.size(); ++i) {
-      count += failed[i] && !unreliable[i];
-      told += failed[i] && chosen[i];
-    }
-    if (count <= kStrayEdges) return false;
+    if (!differs(failed)) return false;
+    int told = 0;
+    for (int i = 0; i < edges.size(); ++i) told += failed[i] && chosen[i];
     for (int i = 0; i < edges.size() && told < kTellingEach; ++i) {
       if (!failed[i] || unreliable[i] || chosen[i]) continue;
       chosen[i] = true;
@@ -88,7 +92,25 @@ Symmetry::Symmetry(const Shape& shape, const Subject& subject) {
     }
     return true;
   };
-  for (size_t i = 1; i < settled.size(); ++i) (tell_apart(settled[i]) ? near_ : exact_).push_back(settled[i]);
+  std::set<int, std::greater<>> orders;
+  for (size_t i = 1; i < settled.size(); ++i) {
+    if (tell_apart(settled[i])) {
+      near_.push_back(settled[i]);
+    } else if (const float angle = std::abs(settled[i].jacobian({}).angle()); angle * angles > kPi) {
+      orders.insert(static_cast<int>(std::lround(2 * kPi / angle)));
+    }
+  }
+  // A nearly round shape, such as a cam, also passes for itself when turned a little. But a true symmetry can
+  // be repeated all the way round.
+  for (const int order : orders) {
+    for (int step = 1; step < order; ++step) {
+      const Homography turn = Homography::affine(Linear::turn(2 * kPi * step / order), axis, axis);
+      if (differs(failures(turn))) break;
+      exact_.push_back(turn);
+    }
+    if (static_cast<int>(exact_.size()) + 1 == order) break;
+    exact_.clear();
+  }
 
   // The search may have left a round shape at any angle, even between two teeth.
   is_round_ = alike >= kRoundShare * angles;
