@@ -34,6 +34,12 @@ def test_mvtec_layout_trains_on_good_parts_and_tests_with_masks(tmp_path):
     [
         {"a.PNG": False, "monday/b.jpg": False},
         {"a.png": False, "Rejects/b.png": True},
+        {
+            "monday/ok/a.png": False,
+            "monday/dent/b.png": True,
+            "friday/c.png": False,
+            "friday/1/NG/d.png": True,
+        },
         {"OK/a.png": False, "not OK/b.png": True, "dent/c.png": True},
         {"good parts/a.png": False, "no_defect/b.png": False, "defect/c.png": True},
     ],
@@ -41,6 +47,12 @@ def test_mvtec_layout_trains_on_good_parts_and_tests_with_masks(tmp_path):
 )
 def test_folders_are_known_by_their_names(tmp_path, expected):
     assert listed(read_inspection_folder(make(tmp_path, *expected, ".hidden.png")), tmp_path) == expected
+
+
+def test_the_folder_above_a_whole_set_is_refused(tmp_path):
+    make(tmp_path, "nut/train/good/0.png", "nut/test/cut/0.png", "nut/ground_truth/cut/0_mask.png")
+    with pytest.raises(ValueError, match="nut: it is a whole set"):
+        read_inspection_folder(tmp_path)
 
 
 def test_an_unsorted_image_and_an_empty_folder_are_named(tmp_path):

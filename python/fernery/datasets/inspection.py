@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +45,8 @@ _BAD = {
 _BAD |= {"defect", "defects", "defective", "anomaly", "anomalies", "anomalous", "abnormal"}
 _MASKS = MASK_WORDS | {"groundtruth"}
 _FILLERS = IMAGE_WORDS | {"part", "parts", "sample", "samples"}
+
+_Row = tuple[str, bool, str, str | None]  # the image, whether it is defective, its kind and its mask
 
 
 class _Examples(NamedTuple):
@@ -97,12 +100,13 @@ def _read_folder(root: Path) -> InspectionSet:
         warnings.warn(
             f"{loose[0]}: it is not sorted as good or defective and is left out{more}", stacklevel=3
         )
-    rows: list[tuple[str, bool, str, str | None]] = (
-        [] if is_sorted else [(str(image), False, "good", None) for image in loose]
-    )
+    rows: list[_Row] = [] if is_sorted else [(str(image), False, "good", None) for image in loose]
     truths = [entry for entry in (*entries, *_beside(root)) if _meaning(entry) in _MASKS and entry.is_dir()]
     for folder in folders:
         bad = _meaning(folder) not in _GOOD if is_sorted else _meaning(folder) in _BAD
+        if not is_sorted and not bad:
+            rows += _sorted_deeper(folder)
+            continue
         masks = _masks([truth / folder.name for truth in truths]) if bad else {}
         for image in find_images(folder):
             name = image.relative_to(folder).with_suffix("").as_posix()
@@ -115,6 +119,25 @@ def _read_folder(root: Path) -> InspectionSet:
     found = InspectionSet(images, np.array(defective))
     found.kinds, found.masks = kinds, paths
     return found
+
+
+def _sorted_deeper(top: Path) -> Iterator[_Row]:
+    """The images under a folder such as a day's or a batch's, which may have its own good and bad."""
+    images = list(find_images(top))
+    chains = {
+        folder: [top / each for each in reversed((folder.relative_to(top) / "_").parents)][1:]
+        for folder in {image.parent for image in images}
+    }
+    folders = sorted({folder for chain in chains.values() for folder in chain})
+    for folder in folders:
+        if part_of(folder.name) == "train":
+            raise ValueError(f"{folder.parent}: it is a whole set, with its own splits; give that folder")
+    sorting = {folder.parent for folder in folders if _meaning(folder) in _GOOD}
+    for image in images:
+        chain = chains[image.parent]
+        if not any(_meaning(folder) in _MASKS for folder in chain):
+            kind = next((each for each in chain if each.parent in sorting or _meaning(each) in _BAD), top)
+            yield str(image), kind != top and _meaning(kind) not in _GOOD, class_name(kind.name), None
 
 
 def _beside(folder: Path) -> list[Path]:
