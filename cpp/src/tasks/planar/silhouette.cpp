@@ -350,9 +350,9 @@ class Silhouette::View {
   // enough of the outline borders on it too. Only those tones are kept.
   bool find_ground_beyond(std::vector<float>& outer) {
     std::vector<float> around;
-    for (int16_t y = 0; y < tones_.height(); y += 4) {
-      for (int16_t x = 0; x < tones_.width(); x += 4) {
-        if (zone({x, y}) == outside && tone({x, y}) != kUnseen) around.push_back(tone({x, y}));
+    for (int y = 0; y < tones_.height(); y += 4) {
+      for (int x = 0; x < tones_.width(); x += 4) {
+        if (part_.zones_.at(x, y) == outside && tones_.at(x, y) != kUnseen) around.push_back(tones_.at(x, y));
       }
     }
     const float ground = quantile(around, 0.5F), contrast = std::abs(ground - shading_[0]);
