@@ -53,7 +53,7 @@ class Detector(Estimator):
             better box of its class.
         refine: Whether to fit each box to its object by regression (True).
         verify: Whether small networks look again at what the scan finds. By default, where 60 or more boxes
-            may be flipped, and held-out images show that it helps.
+            may be flipped, unless held-out images show no need, or harm.
         rescore: Whether the structure kernel scores a cascade's survivors again, and gives their parts.
         n_estimators: Trees or ferns for each window. By default, more with more boxes.
         depth: Of a tree, from 1 to 4. By default 2, or 3 for over 600 boxes.

@@ -25,7 +25,7 @@ from fernery.parallel import one_library_thread, ordered_map
 _STRUCTURE_POSITIVES = 2500  # a kernel machine's cost grows with the square of this
 _FEWEST_TO_VERIFY = 60  # boxes
 _STEPS_A_BOX, _STEPS_A_CLASS, _MOST_STEPS = 4, 280, 2000  # of each network; background counts as a class
-_GOOD_ENOUGH, _CHANCE_LOSS = 0.98, 0.01  # in average precision
+_GOOD_ENOUGH = 0.98  # in average precision
 
 
 def train(
@@ -107,7 +107,8 @@ def _verified(
     first = train_network(data, ~data.held_out, learned.draft, poses, mistakes, steps, seed)
     if trial is not None:
         plain, trial = trial, Trial.of(with_verifier(learned.trial, shapes, first, first), data, settings)
-        if settings.verify is None and trial.average_precision() < plain.average_precision() - _CHANCE_LOSS:
+        mean, error, _ = trial.expectation()
+        if settings.verify is None and mean + error < plain.average_precision():
             return learned.draft, plain
     second = train_network(data, np.ones_like(data.held_out), learned.draft, poses, mistakes, steps, seed + 1)
     return with_verifier(learned.draft, shapes, first, second), trial
