@@ -78,20 +78,25 @@ void bind_archive(py::module_& module) {
   module.attr("FORMAT_VERSION") = kFormatVersion;
 }
 
-// Takes the GIL at most twenty times a second, to hear Ctrl-C and report progress.
-Execution make_execution(int threads, const py::object& progress) {
+// Copies of an Execution are made and dropped without the GIL.
+std::shared_ptr<py::object> shared(const py::object& function) {
+  return {new py::object(function), [](py::object* held) {
+            const py::gil_scoped_acquire gil;
+            delete held;
+          }};
+}
+
+// Takes the GIL at most twenty times a second, to hear Ctrl-C, let `check` raise, and report progress.
+Execution make_execution(int threads, const py::object& progress, const py::object& check) {
   using Clock = std::chrono::steady_clock;
-  // Copies of an Execution are made and dropped without the GIL.
-  const std::shared_ptr<py::object> report(new py::object(progress), [](py::object* held) {
-    const py::gil_scoped_acquire gil;
-    delete held;
-  });
-  return {threads, [report](const char* stage, size_t done, size_t total) {
+  return {threads,
+          [report = shared(progress), stop = shared(check)](const char* stage, size_t done, size_t total) {
             thread_local Clock::time_point due;
             const bool reports = stage != nullptr && !report->is_none();
             if (Clock::now() < due && !(reports && done == total)) return;
             const py::gil_scoped_acquire gil;
             if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+            if (!stop->is_none()) (*stop)();
             if (reports) (*report)(stage, done, total);
             due = Clock::now() + std::chrono::milliseconds(50);
           }};
@@ -99,7 +104,7 @@ Execution make_execution(int threads, const py::object& progress) {
 
 void bind_execution(py::module_& module) {
   py::class_<Execution>(module, "Execution")
-      .def(py::init(&make_execution), "threads"_a = 0, "progress"_a = py::none())
+      .def(py::init(&make_execution), "threads"_a = 0, "progress"_a = py::none(), "check"_a = py::none())
       .def_readonly("threads", &Execution::threads);
   module.def("available_threads", &available_threads);
   module.def("simd_levels", &simd_levels);

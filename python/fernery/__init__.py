@@ -25,9 +25,12 @@ if TYPE_CHECKING:
     from fernery.objects import ObjectSegmenter as ObjectSegmenter
     from fernery.planar import PlanarTarget as PlanarTarget
     from fernery.planar import Pose as Pose
+    from fernery.progress import Cancelled as Cancelled
+    from fernery.progress import cancelled_by as cancelled_by
     from fernery.segment import Segmenter as Segmenter
     from fernery.tracker import Sighting as Sighting
     from fernery.tracker import Tracker as Tracker
+    from fernery.training.pixels.feature_cache import FeatureCache as FeatureCache
 
 __version__ = "0.2.0"
 
@@ -36,6 +39,8 @@ __getattr__, __dir__, __all__ = lazy_exports(
     {
         "_core": ["ModelError"],
         "io.images": ["read_image", "read_pages"],
+        "progress": ["Cancelled", "cancelled_by"],
+        "training.pixels.feature_cache": ["FeatureCache"],
         "loading": ["load"],
         "ensemble.patch_ferns": ["PatchFerns"],
         **{task.package: [task.estimator, *task.results] for task in TASKS},

@@ -45,8 +45,8 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def execution(n_jobs: int | None) -> _core.Execution:
-    """What the core's long calls take: the thread count, Ctrl-C and the progress hook."""
-    return _core.Execution(thread_count(n_jobs), progress.current_listener())
+    """What the core's long calls take: the thread count, Ctrl-C, cancelling and the progress hook."""
+    return _core.Execution(thread_count(n_jobs), progress.current_listener(), progress.current_check())
 
 
 @lru_cache(maxsize=1)

@@ -34,7 +34,10 @@ class Archive:
 
 class Execution:
     def __init__(
-        self, threads: int = 0, progress: Callable[[str, int, int], object] | None = None
+        self,
+        threads: int = 0,
+        progress: Callable[[str, int, int], object] | None = None,
+        check: Callable[[], object] | None = None,
     ) -> None: ...
     @property
     def threads(self) -> int: ...

@@ -42,6 +42,7 @@ def _training(task: Task, _: Sequence[str]) -> _Command:
 
 _COMMANDS: dict[str, _Row] = {
     "demo": (partial(_plain, "cli.demo:demo"), "Run every task on generated data, and write a report."),
+    "paint": (partial(_plain, "cli.paint:paint"), "Paint in napari, and watch the segmentation follow."),
     "predict": (partial(_on_model, "predict"), "Run a model on images, folders or videos."),
     "evaluate": (partial(_on_model, "evaluate"), "Score a model on labelled data."),
     **{

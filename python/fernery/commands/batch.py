@@ -206,6 +206,9 @@ class Batch:
         if isinstance(error, OSError) and error.errno in _NO_ROOM:  # every later input would fail too
             raise error
         self._failures += 1
+        self.complain(error)
+
+    def complain(self, error: Exception) -> None:
         complain(error)
 
 

@@ -72,9 +72,9 @@ def read_segmentation_folder(
     kind = STROKES if strokes else CLASSES
     if layouts := find_layouts(given, choice, kind):
         pairs, strokes = pair_files(layouts, choice, kind)
-        names = _read_names(layouts[0].root, given)
+        names = read_class_names(layouts[0].root, given)
     elif files := drawn_masks.labelme_files(given):
-        names = _read_names(given, given) or drawn_masks.class_names(given)
+        names = read_class_names(given, given) or drawn_masks.class_names(given)
         drawn = drawn_masks.read_drawn(files, names)
         kept = listed_pictures(given, list(map(str, drawn)), choice)
         with naming(given):
@@ -209,7 +209,7 @@ def _pair(layout: _Layout, split: Split, kind: MaskKind, strokes: bool) -> dict[
     return pairs
 
 
-def _read_names(root: Path, given: Path) -> dict[int, str]:
+def read_class_names(root: Path, given: Path) -> dict[int, str]:
     for folder in (root, root.resolve().parent, given):
         for file in filter(None, (find_entry(folder, name) for name in _NAME_FILES)):
             return dict(enumerate(read_lines(file)))

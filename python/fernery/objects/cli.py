@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import typer
@@ -19,7 +19,7 @@ from fernery.io.images import Pixels
 from fernery.io.volumes import Volume
 from fernery.objects import ObjectSegmenter
 from fernery.objects.drawing import draw_objects
-from fernery.objects.measures import Scale, Table, empty_table, measure_objects
+from fernery.objects.measures import Scale, Table, as_cells, empty_table, measure_objects
 from fernery.objects.outputs import GeoJsonFiles, NumberedMaps, Rings, RoiSets, outlines_of
 
 _DEFAULT_FOLDER = Path("predicted")
@@ -95,7 +95,7 @@ def predict(
         else:
             tables = batch.map(partial(_answer, model, counts), itemgetter(1), with_path=True)
         for picture, table in tables:
-            for row in zip(*map(_cells, table.values()), strict=True):
+            for row in zip(*map(as_cells, table.values()), strict=True):
                 write(picture, row)
 
 
@@ -127,13 +127,6 @@ def _outlines(in_pieces: bool, _: Pixels, answer: _Answer) -> list[tuple[int, Ri
 
 def _drawing(pixels: Pixels, answer: _Answer) -> NDArray[np.uint8]:
     return draw_objects(pixels, answer[0])
-
-
-def _cells(column: NDArray[Any]) -> list[object]:
-    """Whole numbers in full, and others to seven digits."""
-    if column.dtype.kind == "f":
-        return [int(value) if value.is_integer() else f"{value:.7g}" for value in column.tolist()]
-    return list((column.astype(int) if column.dtype.kind == "b" else column).tolist())
 
 
 def evaluate(

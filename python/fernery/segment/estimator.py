@@ -1,6 +1,7 @@
 """The estimator."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -15,7 +16,7 @@ from fernery.datasets.mask_pairs import Pair, by_volume, pair_up
 from fernery.errors import naming
 from fernery.estimator import Estimator
 from fernery.evaluation.segmentation import Overlaps, SegmentationScores, count_overlaps
-from fernery.io.images import Images, Pixels, image_name
+from fernery.io.images import Images, Pixels, image_name, read_image
 from fernery.io.volumes import (
     Spacing,
     Volume,
@@ -26,6 +27,7 @@ from fernery.io.volumes import (
 )
 from fernery.parallel import execution, ordered_map
 from fernery.segment.overlays import Overlay
+from fernery.segment.parts import Surroundings, checked_box, checked_slices, checked_step
 from fernery.segment.settings import MASK_PRESETS, STROKE_PRESETS, VOLUME_PRESETS, class_factors
 from fernery.training.pixels.limits import checked
 
@@ -272,13 +274,7 @@ class Segmenter(Estimator):
         voxel_bytes = 1 + 4 * (probabilities * len(self.classes_) + uncertainty)
         for own in volumes_of(volume, image_name(volume, argument="volume"), spacing, self.n_channels_):
             with naming(own.name):
-                chosen = range(len(own)) if slices is None else slices
-                if (
-                    not isinstance(chosen, range)
-                    or chosen.step != 1
-                    or not 0 <= chosen.start <= chosen.stop <= len(own)
-                ):
-                    raise ValueError(f"slices must be a range within {range(len(own))}, not {slices!r}")
+                chosen = checked_slices(slices, len(own))
                 scalings = model.meter(own, execution(self.n_jobs))
                 count = max(_LEAST_SLAB, _SLAB_BYTES // (voxel_bytes * own.shape[1] * own.shape[2]))
                 for first in chosen[::count]:
@@ -291,6 +287,48 @@ class Segmenter(Estimator):
                         )
                         yield Slice(self.mask_classes_.decode(indices.copy()), indices, *others)
                     del maps
+
+    def predict_part(
+        self,
+        image: Any,
+        box: Sequence[int] | None = None,
+        slices: range | None = None,
+        *,
+        step: int | None = None,
+        uncertainty: bool = False,
+    ) -> Slice:
+        """The results in a box (x0, y0, x1, y1) of one picture, or of some slices of one volume.
+
+        It costs what the box and 256 pixels around it do; the light is measured on the whole image. A `step`
+        above `step_` gives a quicker, coarser draft, if the model has one stage.
+        """
+        self._require_fitted()
+        name, spacing, run = image_name(image, argument="image"), self._spacing(), execution(self.n_jobs)
+        model, is_picture = self._weighted(), self.gap_ is None
+        if step is not None and checked_step(step) > self.step_ and self.stages_ == 1:
+            archive = self._current_archive()
+            archive["step_log2"] = np.int32(int(step).bit_length() - 1)
+            model = native.Segmenter(archive)
+        with naming(name):
+            if is_picture:
+                whole = Volume([read_image(image)], name)
+            else:
+                whole, *later = volumes_of(image, name, spacing, self.n_channels_)
+                if later:
+                    raise ValueError("it has several time points; give one volume")
+            chosen = checked_slices(slices, len(whole))
+            x0, y0, x1, y1 = wanted = checked_box(box, *whole.shape[1:])
+            # The prior goes by the whole picture.
+            around = Surroundings(whole, checked_box(None, *whole.shape[1:]) if self.prior_ else wanted)
+            ends, scalings = (chosen.start, chosen.stop), model.meter(whole, run)
+            maps = model.predict_slab(
+                replace(whole, slices=around), ends, scalings, (True, False, uncertainty), run
+            )
+        left, top = around.corner
+        depth = 0 if is_picture or whole.is_picture else slice(None)
+        part = np.s_[depth, y0 - top : y1 - top, x0 - left : x1 - left]
+        indices, doubts = maps[0][part], maps[2][part] if uncertainty else None
+        return Slice(self.mask_classes_.decode(indices.copy()), indices, None, doubts)
 
     def painter(self, *, style: str = "fill", legend: bool = True) -> Overlay:
         """What `overlay` draws with: a function of an image and its `class_indices`."""

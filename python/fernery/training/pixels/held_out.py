@@ -15,7 +15,6 @@ from fernery._core.segment_training import (
     Lattice,
     Scene,
     Stage,
-    TextureWords,
     montage,
     slices_apart,
 )
@@ -24,6 +23,7 @@ from fernery.io.images import Pixels
 from fernery.parallel import ordered_map
 from fernery.training.pixels.crops import Crop, map_crops
 from fernery.training.pixels.examples import Scaler
+from fernery.training.pixels.feature_cache import current_cache, scene_bytes, with_words
 
 Result = TypeVar("Result")
 
@@ -32,7 +32,6 @@ Raw = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 NO_PRIOR = np.zeros((0, 0, 0, 0), np.float32)
 _CACHE_BYTES, _SCENE_BYTES = 2**29, 2**27
-_BYTES_A_PIXEL = 48  # in a scene, besides its channels' own
 _RUN = 48  # slices of a column that one worker takes
 
 
@@ -83,12 +82,12 @@ class Scenes:
 
     def __init__(self, crops: Sequence[Crop] = (), channels: int = 1) -> None:
         self._room: set[tuple[int, int]] = set()
-        left = _SCENE_BYTES
+        self.cache, left = current_cache.get(), _SCENE_BYTES
         for crop in crops:
-            (x0, y0, x1, y1), volume, z = crop.region, crop.pair.volume, crop.pair.z
+            volume, z = crop.pair.volume, crop.pair.z
             for near in range(max(0, z - 2), min(z + 3, 1 if volume is None else len(volume))):
                 if (crop.column, near) not in self._room:
-                    left -= (x1 - x0) * (y1 - y0) * (_BYTES_A_PIXEL + 6 * channels)
+                    left -= scene_bytes(crop.region, channels)
                     self._room |= {(crop.column, near)} if left > 0 else set()
         self._kept: dict[tuple[int, int], tuple[Scene, Archive | None]] = {}
         self._scalings: dict[int, NDArray[np.float32]] = {}
@@ -101,12 +100,11 @@ class Scenes:
             self._scalings[column] = find()
         return self._scalings[column]
 
-    def of(self, place: tuple[int, int], see: Callable[[], Scene], words: Archive, channels: int) -> Scene:
+    def of(self, place: tuple[int, int], see: Callable[[Scene | None], Scene], words: Archive) -> Scene:
         """A scene of the caller's own, with no context, for a column and a slice."""
-        scene, had = self._kept.get(place) or (see(), None)
-        if had is not words:
-            scene = scene.copy()  # another thread may be reading it
-            scene.add_words(TextureWords(words, channels))
+        scene, had = self._kept.get(place, (None, None))
+        if scene is None or had is not words:
+            scene = see(scene)
         if place in self._room:
             self._kept[place] = scene, words
         return scene.copy()
@@ -205,15 +203,18 @@ class _Column:
             scene.set_context(self.result(count - 1, z))
         else:
             store = self.cascade.scenes if gain == 1 else Scenes()
-            scene = store.of(
-                (self._crop.column, z), partial(self._see, z, gain), self.cascade.words, len(self._scalings)
-            )
+            scene = store.of((self._crop.column, z), partial(self._see, z, gain), self.cascade.words)
         if gain == 1 or self._depth > 1:
             self._scenes[z, count, gain] = scene
         return scene
 
-    def _see(self, z: int, gain: float) -> Scene:
-        return Scene(self.read(z), self._crop.region, gain * self._scalings)
+    def _see(self, z: int, gain: float, filtered: Scene | None) -> Scene:
+        """With the present words. A gain depends on the labels, so no later fit could use a relit scene."""
+        words, region, cache = self.cascade.words, self._crop.region, self.cascade.scenes.cache
+        if cache is not None and gain == 1:
+            return cache._scene(self.read(z), region, self._scalings, words)
+        filtered = filtered or Scene(self.read(z), region, gain * self._scalings)
+        return with_words(filtered, words, len(self._scalings))
 
 
 @dataclass

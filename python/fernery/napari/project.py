@@ -1,0 +1,170 @@
+"""The folder that strokes are kept in, laid out for `fernery train segment --strokes`.
+
+Pictures in a folder called images/ get strokes/ beside it. Any others get a folder painted/ among them, whose
+images/ holds a link to each picture that has strokes.
+"""
+
+import filecmp
+import os
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fernery.datasets.mask_names import match
+from fernery.datasets.masks import read_mask
+from fernery.io.folders import find_images
+from fernery.io.images import pages_of, write_image
+from fernery.io.outputs import Output
+from fernery.io.seals import sealed_kind
+from fernery.io.tiff_writing import writing_tiff
+from fernery.napari.pictures import Picture
+
+Strokes = NDArray[np.uint8]
+"""Pages × H × W, where 0 is unpainted."""
+
+MOST_CLASSES = 32
+_KIND, _OWN_FOLDER, _KEPT_FOLDER = "strokes", "painted", ".earlier"
+_RESULTS = ("predicted", "counted")
+
+
+class Project:
+    """`pictures` gives the file of each name under images/, in the order in which training reads them."""
+
+    def __init__(self, inputs: Sequence[Path], root: Path | None = None) -> None:
+        given = [Path(os.path.abspath(path)) for path in inputs]  # noqa: PTH100
+        for path in given:
+            path.stat()
+        home = given[0] if given[0].is_dir() else given[0].parent
+        if given[0].is_dir() and (home / "images").is_dir():
+            given[0] = home = home / "images"
+        usual = home.parent if home.name == "images" else home / _OWN_FOLDER
+        self.root = usual if root is None else Path(os.path.abspath(root))  # noqa: PTH100
+        self._images, self._strokes = self.root / "images", self.root / "strokes"
+
+        found = {path.relative_to(self._images): path for path in _images_in(self._images)}
+        chosen = [
+            self._enter(found, file, path if path.is_dir() else path.parent)
+            for path in given
+            for file in (self.pictures_in(path) if path.is_dir() else [path])
+        ]
+        self.first = chosen[0]
+        self.pictures = dict(sorted(found.items(), key=lambda entry: entry[0].parts))
+        self._files = self._find_strokes()
+        self._stamps: dict[Path, tuple[int, int]] = {}
+
+    def pictures_in(self, folder: Path) -> list[Path]:
+        """Those in a folder and below it, less the project's own strokes, links and results."""
+        ours = [self.root / name for name in ("strokes", *_RESULTS)] + [folder / _OWN_FOLDER]
+        ours += [self.root] if folder in self.root.parents else []
+        if not (files := [file for file in find_images(folder) if not any(map(file.is_relative_to, ours))]):
+            raise ValueError(f"{folder}: the folder holds no images")
+        return files
+
+    def results(self, folder: Path, *, objects: bool) -> Path:
+        """Where the results for a folder of pictures go."""
+        inside = (
+            folder.relative_to(self.root).parts if folder.is_relative_to(self.root) else folder.parts[-2:]
+        )
+        return self.root / _RESULTS[objects] / "-".join(part.strip("/\\:") for part in inside)
+
+    def _enter(self, found: dict[Path, Path], file: Path, folder: Path) -> Path:
+        name = file.relative_to(self._images if file.is_relative_to(self._images) else folder)
+        if name in found and not _is_same(found[name], file):
+            raise ValueError(f"{file}: {found[name]} has the same name; choose another folder with --out")
+        found[name] = file
+        return name
+
+    def _find_strokes(self) -> dict[Path, Path]:
+        images, files = [self._images / name for name in self.pictures], _images_in(self._strokes)
+        try:
+            pairs = match(images, files, (self._images, self._strokes), partial=True)
+        except ValueError as error:
+            if "it has no mask" not in str(error):  # as none has, at first
+                raise
+            return {}
+        return {image.relative_to(self._images): file for image, file in pairs.items()}
+
+    @property
+    def painted(self) -> list[Path]:
+        """The names of the pictures that have a file of strokes."""
+        return [name for name in self.pictures if name in self._files]
+
+    def read_strokes(self, name: Path, picture: Picture) -> Strokes:
+        strokes = np.zeros(picture.pages.shape[:3], np.uint8)
+        if (file := self._files.get(name)) is None:
+            return strokes
+        self._stamps[file] = _stamp(file)
+        pages = pages_of(file, slices=len(strokes) > 1)
+        if len(pages) != len(strokes):
+            raise ValueError(f"{file}: it has {len(pages)} page(s), but {picture.path} has {len(strokes)}")
+        for own, page in zip(strokes, pages, strict=True):
+            mask = read_mask(page, str(file), strokes=True).fitted_to(picture.path, own.shape)
+            values = mask.runs()[2]
+            if mask.is_rgb or values.min() < 0 or values.max() > MOST_CLASSES:
+                raise ValueError(f"{file}: to be painted on, strokes must be numbers up to {MOST_CLASSES}")
+            own[:] = mask.pixels
+        return strokes
+
+    def write_strokes(self, name: Path, strokes: Strokes) -> None:
+        """Any file in the way that this project did not write is first copied to strokes/.earlier/."""
+        earlier, file = self._files.get(name), self._file_for(name, len(strokes))
+        for path in {earlier or file, file}:
+            if path.exists() and (self._stamps.get(path) != _stamp(path) or sealed_kind(path) != _KIND):
+                self._keep(path)
+        if strokes.any():
+            self._link(name)
+            if file.is_symlink():  # or else what it leads to would be replaced
+                file.unlink()
+            _write(Output(file, _KIND), strokes, self.pictures[name])
+            self._files[name], self._stamps[file] = file, _stamp(file)
+        else:
+            self._files.pop(name, None)
+        if earlier is not None and earlier != self._files.get(name):
+            earlier.unlink(missing_ok=True)
+
+    def _file_for(self, name: Path, pages: int) -> Path:
+        stems = Counter(str(other.with_suffix("")).casefold() for other in self.pictures)
+        stem = name.stem if stems[str(name.with_suffix("")).casefold()] == 1 else name.name
+        return self._strokes / name.with_name(stem + (".tif" if pages > 1 else ".png"))
+
+    def _keep(self, file: Path) -> None:
+        names = (self._strokes / _KEPT_FOLDER / f"{number}-{file.name}" for number in count(1))
+        copy = next(name for name in names if not name.exists())
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copy2(file, copy)
+
+    def _link(self, name: Path) -> None:
+        link, picture = self._images / name, self.pictures[name]
+        if not link.exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                link.symlink_to(os.path.relpath(picture.resolve(), link.parent.resolve()))
+            except OSError:  # not every file system has links
+                shutil.copy2(picture, link)
+
+
+def _images_in(folder: Path) -> list[Path]:
+    return list(find_images(folder)) if folder.is_dir() else []
+
+
+def _is_same(first: Path, second: Path) -> bool:
+    return first == second or (first.exists() and filecmp.cmp(first, second))
+
+
+def _stamp(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_mtime_ns, status.st_size
+
+
+def _write(file: Output, strokes: Strokes, like: Path) -> None:
+    if len(strokes) == 1:
+        write_image(file, strokes[0])
+        return
+    with writing_tiff(file, like, pages=len(strokes)) as add:
+        for page in strokes:
+            add(page)

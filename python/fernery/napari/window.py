@@ -1,0 +1,25 @@
+"""napari, with the panels open."""
+
+import napari
+
+from fernery.napari.model_panel import ModelPanel
+from fernery.napari.paint_panel import PaintPanel
+from fernery.napari.project import Project
+
+
+def open_window() -> tuple[napari.Viewer, PaintPanel, ModelPanel]:
+    viewer = napari.Viewer(title="fernery")
+    painting, running = PaintPanel(viewer), ModelPanel(viewer)
+    viewer.window.add_dock_widget(painting, name="Paint and segment")
+    viewer.window.add_dock_widget(running, name="Run a model")
+    return viewer, painting, running
+
+
+def run_window(project: Project) -> None:
+    _, painting, _ = open_window()
+    painting.start(project)
+    try:
+        napari.run()
+    finally:
+        if painting.session is not None:
+            painting.session.close()
