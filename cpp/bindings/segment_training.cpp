@@ -249,8 +249,8 @@ FERNERY_BIND(segment_training) {
       .def("weigh", [](Lattice& self, const Array<float>& weights) { self.weigh(span_of(weights), {1}); })
       .def(
           "blended",
-          [](Lattice self, const Lattice& before, const Lattice& after, const std::vector<float>& shares) {
-            self.blend(before, after, shares, {1});
+          [](Lattice self, const Lattice& before, const Lattice& after, float share, int passes) {
+            self.blend(before, after, {share, passes}, {1});
             return self;
           },
           ReleaseGil())

@@ -55,7 +55,8 @@ def test_strokes_on_a_few_slices_do_at_any_thread_count():
 @pytest.mark.parametrize("gap", [0.3, 1, 2.5])
 def test_slabs_and_tiles_give_the_whole_volumes_answer(model, gap):
     archive = model.to_archive()
-    archive["volume/skips"], archive["volume/blend"] = np.uint8(1), np.float32([0, 0.3, 0.6])
+    archive["volume/skips"], archive["volume/blend"] = np.uint8(1), np.float32(0.5)
+    archive["volume/blend_passes"] = np.int32(3)
     archive["stage0/coarser"] = np.int32(1)
     core, run = fernery.Segmenter.from_archive(archive)._model, execution(2)
     volume = Volume(rods_and_coins(3, (14, 20, 600))[0], "v", (gap, 1, 1))

@@ -72,14 +72,14 @@ Cascade::Cascade(const Archive& archive, int channels, int words, int classes, i
     slice_reaches_.push_back(segment::slice_reach(stage.tests()));
   }
   if (archive.contains("volume/blend")) {
-    const Span<const float> shares = archive.get_within<float>("volume/blend", {classes}, 0, 1);
-    blend_.assign(shares.begin(), shares.end());
+    blend_ = {archive.scalar<float>("volume/blend", 0, 1),
+              archive.scalar<int32_t>("volume/blend_passes", 0, kMaxSmoothingPasses)};
   }
   if (archive.contains("volume/skips"))
     skips_slices_ = archive.scalar<uint8_t>("volume/skips", 0, count > 1 ? 1 : 0) != 0;
-  slice_reaches_.push_back(blend_.empty() ? 0 : 1);
+  slice_reaches_.push_back(blend_.share > 0 ? 1 : 0);
   margins_.resize(count + 1);
-  for (int k = count - 1, needed = 0; k >= 0; --k) {
+  for (int k = count - 1, needed = ((1 << blend_.passes) - 1) << step_log2; k >= 0; --k) {
     const int step = 1 << steps_log2_[k];
     // One node more for interpolation or for centring the context, and one for rounding to nodes.
     margins_[k] = needed + (refinements_[k].reach() + 2) * step;

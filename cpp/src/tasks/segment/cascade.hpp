@@ -49,8 +49,7 @@ class Cascade {
   int slice_reach(int stage) const { return slice_reaches_[stage]; }
   /// Whether the first stage leaves out each odd slice but a last one, which gets the mean of its neighbours.
   bool skips_slices() const { return skips_slices_; }
-  /// The shares for Lattice::blend, or none.
-  Span<const float> blend() const { return blend_; }
+  Blend blend() const { return blend_; }
   /// One stage's posteriors, over as much as the final ones of `wanted` depend on. `earlier` is the result of
   /// the stage before, or null.
   Lattice run(int stage, const Scene& scene, const Lattice* earlier, const IntBox& wanted,
@@ -59,7 +58,7 @@ class Cascade {
  private:
   int levels_ = 1;
   bool skips_slices_ = false;
-  std::vector<float> blend_;
+  Blend blend_;
   std::vector<int> steps_log2_, slice_reaches_;
   std::vector<Stage> stages_;
   std::vector<Refinement> refinements_;

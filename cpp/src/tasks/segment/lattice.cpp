@@ -114,9 +114,7 @@ void Lattice::fuse(const Fusion& fusion, const Placement& placement, const Execu
         const auto [left, right] = columns[i].node;
         scores.row(c)[i] = line[left] + columns[i].share * (line[right] - line[left]);
       }
-      const float share = fusion.shares.empty() ? 0 : fusion.shares[c];
-      rows[c] = {posteriors[c].row(j), earlier.posteriors[c].row(j), logits[c].row(j),
-                 scores.row(c),        fusion.power - share,         fusion.earlier_power + share};
+      rows[c] = {posteriors[c].row(j), earlier.posteriors[c].row(j), logits[c].row(j), scores.row(c)};
     }
     FERNERY_DISPATCH(fuse_posteriors)(rows, width(), fusion);
   });
@@ -178,13 +176,31 @@ void Lattice::average(const Lattice& other, const Execution& execution) {
   });
 }
 
-void Lattice::blend(const Lattice& before, const Lattice& after, Span<const float> shares,
-                    const Execution& execution) {
-  require(shares.size() == posteriors.size(), "each class needs a share");
+void Lattice::blend(const Lattice& before, const Lattice& after, Blend how, const Execution& execution) {
   Lattice beside = before;
   beside.average(after, execution);
+  require(beside.classes() == classes() && beside.width() == width() && beside.height() == height(),
+          "the lattices differ in size");
+  if (how.passes > 0) {  // they get this slice's detail in place of their own
+    Lattice broad = *this;
+    for (int pass = 0; pass < how.passes; ++pass) {
+      beside.smooth(pass, {}, execution);
+      broad.smooth(pass, {}, execution);
+    }
+    parallel_for(classes(), execution, [&](size_t c, int) {
+      for (int y = 0, count = width(); y < height(); ++y) {
+        float* theirs = beside.posteriors[c].row(y);
+        const float *own = posteriors[c].row(y), *smoothed = broad.posteriors[c].row(y);
+        for (int x = 0; x < count; ++x) {
+          const float detail = (own[x] + kPosteriorFloor) / (smoothed[x] + kPosteriorFloor);
+          theirs[x] = (theirs[x] + kPosteriorFloor) * detail - kPosteriorFloor;
+        }
+      }
+    });
+  }
   logits.assign(classes(), Plane<float>(width(), height(), 0));
-  fuse({1, 0, 0, &beside, {1, 1, std::vector<float>(classes(), 0)}, shares}, {{}, 1, 1}, execution);
+  fuse({1 - how.share, 0, how.share, &beside, {1, 1, std::vector<float>(classes(), 0)}}, {{}, 1, 1},
+       execution);
 }
 
 void Lattice::interpolate(int x, int y, const Guide& guide, float* posterior) const {

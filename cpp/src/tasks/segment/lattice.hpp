@@ -43,7 +43,13 @@ struct Fusion {
   float power = 1, logit_weight = 0, earlier_power = 0;
   const Lattice* earlier = nullptr;
   ScoreGrid grid;
-  Span<const float> shares = {};  ///< empty, or for each class how much of `power` goes to `earlier_power`
+};
+
+/// How a slice draws on the mean of its two neighbours: its posteriors are multiplied by (theirs / its own) ^
+/// share, both smoothed by so many passes. Thick slices agree only at large, so fine detail stays its own.
+struct Blend {
+  float share = 0;
+  int passes = 0;
 };
 
 struct Lattice {
@@ -69,10 +75,7 @@ struct Lattice {
   void resample(const Lattice& from, const Execution& execution);
   /// Becomes the mean of itself and another of its size.
   void average(const Lattice& other, const Execution& execution);
-  /// Takes the weighted geometric mean with the mean of the slices on either side, which have a share for
-  /// each class.
-  void blend(const Lattice& before, const Lattice& after, Span<const float> shares,
-             const Execution& execution);
+  void blend(const Lattice& before, const Lattice& after, Blend how, const Execution& execution);
 
   /// Each node's class; the first of equals.
   Plane<uint8_t> likeliest() const;

@@ -9,7 +9,6 @@ namespace fernery {
 struct FusedRow {
   float* posteriors;
   const float *earlier, *logits, *scores;
-  float power, earlier_power;
 };
 
 /// Lattice::fuse for one row, in whole vectors.

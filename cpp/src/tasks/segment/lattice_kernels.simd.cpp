@@ -10,12 +10,13 @@ constexpr float kLog2OfE = 1.44269504F;
 }  // namespace
 
 void fuse_posteriors(Span<const FusedRow> rows, int width, const segment::Fusion& fusion) {
+  const float power = fusion.power, earlier_power = fusion.earlier_power;
   constexpr float kLeast = -60;  // keeps later products of posteriors clear of denormals
   for (int x = 0; x < width; x += kLanes) {
     Floats top = splat(-INFINITY), total = {};
     for (const FusedRow& row : rows) {
-      const Floats score = row.power * rough_log2(load(row.posteriors + x) + segment::kPosteriorFloor) +
-                           row.earlier_power * rough_log2(load(row.earlier + x) + segment::kPosteriorFloor) +
+      const Floats score = power * rough_log2(load(row.posteriors + x) + segment::kPosteriorFloor) +
+                           earlier_power * rough_log2(load(row.earlier + x) + segment::kPosteriorFloor) +
                            kLog2OfE * (fusion.logit_weight * load(row.logits + x) + load(row.scores + x));
       store(row.posteriors + x, score);
       top = max(top, score);

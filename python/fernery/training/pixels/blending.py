@@ -12,33 +12,36 @@ from fernery.training.pixels.fusion import fit_fusion
 from fernery.training.pixels.held_out import CroppedSet, View
 
 _MOST_JUDGED, _LEAST_JUDGED = 20_000, 50
-_MOST_EVIDENCE, _MOST_SHARES = 2**22, 16  # further classes have one share between them
 _MOST_SHARE = 2 / 3  # at which three slices count alike
-_LEAST_SHARE = 0.05
+_LEAST_SHARE, _USUAL_SHARE = 0.05, 0.6
+_OBJECTION = 1.15  # times the least loss
+_WIDTH, _MOST_PASSES = 1.7, 3  # of the smoothing, in gaps: detail finer than that has moved by the next slice
 
 
-def fit_blend(examples: Examples, folds: Folds, data: CroppedSet) -> list[float]:
-    """The shares for the core's Lattice::blend, or none.
-
-    Each class has its own, since a body goes on in the next slice where a thin sheet has moved.
-    """
-    judged, count = np.flatnonzero(folds.of_examples != native.NO_FOLD), examples.class_count
+def fit_blend(examples: Examples, folds: Folds, data: CroppedSet) -> tuple[float, int] | None:
+    """The share and passes of the core's Blend, if it helps."""
+    judged = np.flatnonzero(folds.of_examples != native.NO_FOLD)
     if len(judged) < _LEAST_JUDGED or np.ptp(examples.classes[judged]) == 0:
-        return []
-    members = np.arange(min(count, _MOST_SHARES))[:, None] == np.arange(count).clip(0, _MOST_SHARES - 1)
+        return None
+    passes = int(np.clip(np.log2(_WIDTH * examples.gap) - data.cascade.stages[-1].step_log2, 0, _MOST_PASSES))
     chosen = np.zeros(len(examples.classes), bool)
-    chosen[judged[:: len(judged) // min(_MOST_JUDGED, _MOST_EVIDENCE // members.size) + 1]] = True
-    found = data.map(partial(_evidence, chosen), "comparing slices")
-    own, beside = np.concatenate([logs for _, logs in found], axis=2)
+    chosen[judged[:: len(judged) // _MOST_JUDGED + 1]] = True
+    found = data.map(partial(_evidence, chosen, passes), "comparing slices")
+    evidence = np.concatenate([logs for _, logs in found], axis=2)
     order = np.concatenate([crop.examples[chosen[crop.examples]] for crop in data.crops])
-    evidence = np.concatenate([own[None], members[..., None] * (beside - own)])
-    weights = fit_fusion(evidence, examples.classes[order], examples.weights(order)).weights
-    shares = np.minimum(_MOST_SHARE, weights[1:] / max(weights[0], 1e-9)) @ members
-    return list(shares.tolist()) if shares.max() >= _LEAST_SHARE else []
+    fit = partial(fit_fusion, classes=examples.classes[order], importance=examples.weights(order))
+    (own, beside), _, loss = fit(evidence)
+    if examples.is_sparse:  # a few strokes give a poor estimate, but can still object to the usual share
+        usual = (1 - _USUAL_SHARE) * evidence[:1] + _USUAL_SHARE * evidence[1:]
+        if fit(usual).loss < _OBJECTION * loss:
+            return _USUAL_SHARE, passes
+    share = min(_MOST_SHARE, float(beside / max(own + beside, 1e-9)))
+    return (share, passes) if share >= _LEAST_SHARE else None
 
 
-def _evidence(chosen: NDArray[np.bool_], view: View) -> NDArray[np.float32]:
-    """(own, beside) × classes × pixels of log posteriors."""
-    pixels = view.crop.pixels[chosen[view.crop.examples]]
-    before, own, after = (view.scene.interpolate(view.result(offset), pixels, 0).T for offset in (-1, 0, 1))
-    return np.asarray(np.log(np.stack([own, (before + after) / 2]) + native.POSTERIOR_FLOOR), np.float32)
+def _evidence(chosen: NDArray[np.bool_], passes: int, view: View) -> NDArray[np.float32]:
+    """(own, wholly blended) × classes × pixels of log posteriors."""
+    pixels, own = view.crop.pixels[chosen[view.crop.examples]], view.result(0)
+    lattices = own, own.blended(view.result(-1), view.result(1), 1, passes)
+    posteriors = np.stack([view.scene.interpolate(lattice, pixels, 0).T for lattice in lattices])
+    return np.asarray(np.log(posteriors + native.POSTERIOR_FLOOR), np.float32)

@@ -127,7 +127,7 @@ class Cascade:
     step_log2: int = 0
     stages: list[Finished] = field(default_factory=list)
     skips_slices: bool = False  # in the first stage
-    blend: list[float] = field(default_factory=list)
+    blend: tuple[float, int] | None = None  # its share and passes
 
 
 class _Column:
@@ -159,7 +159,7 @@ class _Column:
         earlier = self.result(count - 1, z) if count else None
         if earlier is not None and self.cascade.blend:
             before, after = (self.result(count - 1, self.at(z, offset)) for offset in (-1, 1))
-            earlier = earlier.blended(before, after, self.cascade.blend)
+            earlier = earlier.blended(before, after, *self.cascade.blend)
         return View(crop, self._notes[self._nearest(z)], self._scene(count, z), earlier, self)
 
     def among(self, count: int, z: int, reach: int, gain: float = 1) -> Scene:

@@ -206,7 +206,8 @@ def _write(archive: Archive, cascade: Cascade, last: Refinement) -> None:
     if cascade.skips_slices:
         archive["volume/skips"] = np.uint8(1)
     if cascade.blend:
-        archive["volume/blend"] = np.array(cascade.blend, np.float32)
+        archive["volume/blend"] = np.float32(cascade.blend[0])
+        archive["volume/blend_passes"] = np.int32(cascade.blend[1])
     archive.put_section("words", cascade.words)
     archive["edge_sharpness"] = np.float32(last.edge_sharpness)
     for number, (stage, refinement, step_log2) in enumerate(cascade.stages):
