@@ -94,12 +94,16 @@ def test_commands_read_and_write_turned_boxes(cli, tmp_path):
     found = fernery.load(model).detect(picture)
     row = next(csv.DictReader(io.StringIO(cli("predict", model, picture, "--draw", tmp_path / "drawn").out)))
     np.testing.assert_allclose(
-        [float(row["angle"]), float(row["corner3_y"])], [found.angles[0], found.corners[0, 3, 1]], atol=0.06
+        [float(row["angle"]), float(row["corner_y3"])], [found.angles[0], found.corners[0, 3, 1]], atol=0.06
     )
     listing = json.loads(cli("predict", model, picture, "--format", "coco").out)
     np.testing.assert_allclose(
         listing["annotations"][1]["segmentation"][0], found.corners[1].ravel(), atol=0.01
     )
+    assert listing["annotations"][1]["area"] == pytest.approx(38 * 20, rel=0.15)
+    cli("predict", model, picture, "-o", tmp_path / "found.csv")
+    (corners,) = fernery.datasets.read_boxes(tmp_path / "found.csv").corners
+    np.testing.assert_allclose(corners, found.corners, atol=0.06)
     assert "of turned boxes" in cli("evaluate", model, tmp_path / "data", "--report", tmp_path / "r.html").out
 
 

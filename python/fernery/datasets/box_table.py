@@ -12,7 +12,7 @@ from fernery.io.csv_tables import HeaderError, Row, read_table
 from fernery.io.decoding import upright_size
 
 SIDES = ("x0", "y0", "x1", "y1")
-_CORNERS = tuple(f"corner_{axis}{corner}" for corner in range(4) for axis in "xy")
+CORNERS = tuple(f"corner_{axis}{corner}" for corner in range(4) for axis in "xy")
 _OPTIONAL = ("label", "difficult", "crowd", "split")
 _FLAGS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(
     ("", "0", "0.0", "false", "no"), False
@@ -21,7 +21,7 @@ _FLAGS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(
 
 def read_file(file: Path, listed: BoxList, split: Split) -> None:
     try:
-        rows = read_table(file, ("image", *_CORNERS), (*SIDES, *_OPTIONAL))
+        rows = read_table(file, ("image", *CORNERS), (*SIDES, *_OPTIONAL))
     except HeaderError:
         rows = read_table(file, ("image", *SIDES), _OPTIONAL)
     if rows and "label" not in rows[0].cells and rows[0].unread:
@@ -42,7 +42,7 @@ def read_file(file: Path, listed: BoxList, split: Split) -> None:
             listed.add_image(image := finder.find(name, [row.cells.get("split", "")]))
             if are_shares:
                 own = [value * side for value, side in zip(own, upright_size(image) * 4, strict=False)]
-            if len(own) == len(_CORNERS):
+            if len(own) == len(CORNERS):
                 listed.add_corners(image, label, shapes.polygon(own), *flags)
             elif own:
                 listed.add_box(image, label, own, *flags)
@@ -50,7 +50,7 @@ def read_file(file: Path, listed: BoxList, split: Split) -> None:
 
 def _numbers(row: Row) -> list[float]:
     """Its corners, or else its sides, or nothing for an image with no object."""
-    columns = next((names for names in (_CORNERS, SIDES) if any(map(row.has, names))), ())
+    columns = next((names for names in (CORNERS, SIDES) if any(map(row.has, names))), ())
     return [row.number(column) for column in columns]
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TextIO
 
 from numpy.typing import NDArray
 
+from fernery.boxes import clockwise_areas
 from fernery.datasets import shapes
 from fernery.datasets.box_list import BoxList
 from fernery.datasets.documents import is_true, opened_json
@@ -125,7 +126,7 @@ class CocoWriter:
     ) -> None:
         """`image` holds the file_name, width and height, and its id unless that is its place from 1.
 
-        A turned box's corners are written as its outline.
+        A turned box's corners are written as its outline, and its area is that outline's.
         """
         first = self._count + 1
         self._images.append({"id": len(self._images) + 1, **image})
@@ -141,9 +142,9 @@ class CocoWriter:
                 "score": round(score, 6),
             }
             if corners is not None:
-                item["segmentation"] = [
-                    [round(value, 2) for value in corners[self._count - first].ravel().tolist()]
-                ]
+                own = corners[self._count - first]
+                item["area"] = round(clockwise_areas(own[None]).item(), 2)
+                item["segmentation"] = [[round(value, 2) for value in own.ravel().tolist()]]
             self._stream.write(("\n" if self._count == 1 else ",\n") + json.dumps(item))
 
     def finish(self) -> None:

@@ -102,8 +102,9 @@ def _draw(model: Detector, pixels: Pixels, answer: _Answer) -> NDArray[np.uint8]
 
 
 def _write_csv(model: Detector, batch: Batch) -> None:
-    turned = ["angle", *(f"corner{k}_{axis}" for k in range(4) for axis in "xy")] if model.any_angle_ else []
-    columns = ["label", "x0", "y0", "x1", "y1", "score", *turned]
+    from fernery.datasets.box_table import CORNERS, SIDES
+
+    columns = ["label", *SIDES, "score", *(["angle", *CORNERS] if model.any_angle_ else [])]
     with batch.table(columns) as write:
         for picture, answer in batch.map(partial(_detect, model)):
             found = answer.found
