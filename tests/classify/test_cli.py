@@ -81,6 +81,19 @@ def test_training_holds_out_a_specimens_folder_and_says_what_it_found(cli, photo
     assert "{:.1%} to {:.1%}".format(*model.cv_interval_) in out
 
 
+def test_training_names_the_classes_that_its_estimate_leaves_out(cli, photos, tmp_path):
+    def printed(*lone):
+        paths = [*photos.glob("007/*"), *photos.glob("猫/*")]
+        rows = [f"{p},{p.parent.name},{p.parent if p.parent.name in lone else p}" for p in sorted(paths)]
+        (tmp_path / "set.csv").write_text("\n".join(["image,label,group", *rows]), "utf-8")
+        out = cli("train", "classify", tmp_path / "set.csv", "-o", tmp_path / f"{len(lone)}.fern").out
+        return " ".join(out.split())
+
+    assert "not tested" not in printed()
+    assert "not tested, having one specimen: 007 model:" in printed("007")
+    assert "any angle: no cross-validated accuracy (mean per class): unknown" in printed("007", "猫")
+
+
 def test_bad_files_are_named_and_the_rest_are_finished(cli, photos, model, tmp_path):
     good = photos / "007/0.JPG"
     (tmp_path / "cut.jpg").write_bytes(good.read_bytes()[:900])

@@ -18,6 +18,7 @@ from fernery.commands.results import print_facts
 from fernery.config import configure
 from fernery.datasets.labelled import LabelledImages, read_labelled
 from fernery.io.images import ImageLike, Pixels
+from fernery.labels import number_groups, specimens_of
 from fernery.parallel import on_cluster
 
 Data = Annotated[
@@ -66,18 +67,28 @@ def train(
     examples = _with_classes(job.read(read_labelled, data, report), data)
     model.fit(*examples, groups=examples.groups)
     facts = {"images": len(examples.images), "classes": len(model.classes_), **_findings(model)}
+    if np.isfinite(model.cv_score_) and (untested := _with_one_specimen(examples)):
+        facts["not tested, having one specimen"] = ", ".join(untested)
     job.finish(model, facts, partial(training_sections, model, examples, facts))
+
+
+def _with_one_specimen(examples: LabelledImages) -> list[str]:
+    specimens = specimens_of(number_groups(examples.groups, len(examples.labels)))
+    names = np.unique(examples.labels).tolist()
+    return [name for name in names if np.ptp(specimens[examples.labels == name]) == 0]
 
 
 def _findings(model: Classifier) -> dict[str, object]:
     facts: dict[str, object] = {} if model.n_specimens_ is None else {"specimens": model.n_specimens_}
     is_chosen = model.any_angle is None and model.preset != "paper" and model.learner != "svm"
-    how = " (chosen on held-out images)" if is_chosen and model.n_specimens_ is not None else ""
+    is_tested = np.isfinite(model.cv_score_)
+    how = " (chosen on held-out images)" if is_chosen and is_tested and model.n_specimens_ is not None else ""
     facts["any angle"] = ("yes" if model.any_angle_ else "no") + how
-    if np.isfinite(model.cv_score_):
-        low, high = model.cv_interval_
-        interval = f" (95% interval: {low:.1%} to {high:.1%})" if np.isfinite(low) else ""
-        facts["cross-validated accuracy (mean per class)"] = f"{model.cv_score_:.1%}{interval}"
+    low, high = model.cv_interval_
+    interval = f" (95% interval: {low:.1%} to {high:.1%})" if np.isfinite(low) else ""
+    facts["cross-validated accuracy (mean per class)"] = (
+        f"{model.cv_score_:.1%}{interval}" if is_tested else "unknown, as no class has two specimens"
+    )
     return facts
 
 
