@@ -1,3 +1,4 @@
+import copy
 import csv
 import json
 
@@ -49,6 +50,19 @@ def test_a_stream_has_the_whole_volumes_numbers_and_measures(model, monkeypatch,
     assert np.array_equal(np.concatenate([own.numbers for own in slabs]), whole)
     for name in expected.keys() - {"unit", "angle"}:
         assert np.allclose(table[name], expected[name]), name
+
+
+def test_a_stack_from_imagej_that_states_no_spacing_has_one_of_a_micron(model, tmp_path):
+    path, notes = (
+        tmp_path / "a.tif",
+        f"ImageJ=1.54f\nimages={len(VOLUME)}\nslices={len(VOLUME)}\nunit=micron\n",
+    )
+    tifffile.imwrite(path, VOLUME, resolution=(2, 2), description=notes, metadata=None)
+    voxels, table = np.bincount(TRUTH.ravel())[1:], model.measure([path], [TRUTH])
+    assert set(table["unit"]) == {"micron"}
+    assert np.allclose(table["volume"], voxels / 4)
+    told = copy.copy(model).set_params(spacing=(6, 1, 1))
+    assert np.allclose(told.measure([path], [TRUTH])["volume"], 3 * voxels / 4)
 
 
 def test_the_commands_write_a_row_for_each_solid(cli, model, tmp_path):

@@ -16,7 +16,7 @@ import tifffile
 from numpy.typing import NDArray
 
 from fernery.io import decoding, tiff_samples
-from fernery.io.lengths import in_unit
+from fernery.io.lengths import MICRONS, in_unit
 from fernery.io.ome import Ome
 from fernery.io.orientation import EXIF_TAG, swaps_axes, turn_pixels
 from fernery.io.tiff_series import Series, find_series
@@ -25,6 +25,7 @@ _MOST_KEPT_STACKS, _MOST_KEPT_PAGES = 256, 100_000
 _CLOCK_TICK = 20_000_000  # nanoseconds within which a file may change again and keep its time
 RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "µm"}
 _MEANINGLESS_RESOLUTIONS = (0, 1, 72)
+_TIFFFILE_AS_IMAGEJ = "1.11a"  # the version that it writes
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Geometry:
     `axes`, such as "TZYX", and `shape` are in the order in which pages are read, less the channels and any
     axis of one. "I" counts pages that the file does not explain. `pixel_size` is (x, y) of the upright
     picture; it and `spacing`, between slices, are in `unit`. `interval`, between frames, is in `time_unit`.
+    `implied_spacing` is what a file that states none most likely means.
     """
 
     axes: str
@@ -44,6 +46,7 @@ class Geometry:
     unit: str | None = None
     interval: float | None = None
     time_unit: str | None = None
+    implied_spacing: float | None = None
 
 
 class Stack:
@@ -159,12 +162,17 @@ class Stack:
         unit = unit or (RESOLUTION_UNITS.get(page.resolutionunit) if is_stated else None)
         spacing, interval = (notes.get(name) for name in ("spacing", "finterval"))
         y_unit, z_unit = (_unescaped(notes.get(name)) for name in ("yunit", "zunit"))
+        # ImageJ leaves out a spacing of 1. In other units than microns, that is one which nobody set.
+        is_implied = spacing is None and notes.get("ImageJ") not in (None, _TIFFFILE_AS_IMAGEJ)
         return {
             "pixel_size": (1 / across, in_unit(1 / down, y_unit, unit)) if is_stated else None,
             "spacing": in_unit(abs(spacing), z_unit, unit) if isinstance(spacing, int | float) else None,
             "unit": unit,
             "interval": interval if isinstance(interval, int | float) else None,
             "time_unit": _unescaped(notes.get("tunit", "s")) if interval else None,
+            "implied_spacing": in_unit(1, z_unit, unit)
+            if is_implied and (z_unit or unit) in MICRONS
+            else None,
         }
 
 

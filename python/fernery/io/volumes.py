@@ -137,8 +137,8 @@ def _of_file(path: str | os.PathLike[str], name: str, spacing: Spacing | None) -
     found = geometry(path)
     if found.pixel_size or found.spacing:
         x, y = found.pixel_size or (1, 1)
-        if found.spacing:
-            spacing, unit = (found.spacing, y, x), found.unit or "unit"
+        if z := found.spacing or (None if spacing else found.implied_spacing):
+            spacing, unit = (z, y, x), found.unit or "unit"
         elif spacing:  # it gives the voxel's shape, and the file its size
             spacing, unit = (spacing[0] * x / spacing[2], y, x), found.unit or "unit"
     if len(found.shape) == 2:
