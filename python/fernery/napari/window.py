@@ -1,5 +1,7 @@
 """napari, with the panels open."""
 
+import gc
+
 import napari
 
 from fernery.napari.model_panel import ModelPanel
@@ -17,6 +19,7 @@ def open_window() -> tuple[napari.Viewer, PaintPanel, ModelPanel]:
 
 def run_window(project: Project) -> None:
     _, painting, _ = open_window()
+    gc.freeze()  # a full collection of napari's objects would stop every thread for a third of a second
     painting.start(project)
     try:
         napari.run()
