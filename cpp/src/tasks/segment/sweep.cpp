@@ -53,9 +53,9 @@ void Sweep::advance(int stage, int last) {
   for (int& z = next_[stage]; z <= last; ++z, forget()) {
     if (stage > 0) advance(stage - 1, steps_.at(z, cascade_.slice_reach(stage)));
     if (stage == 0 && cascade_.skips_slices() && z % 2 == 1 && z + 1 < steps_.depth()) {
-      Lattice after = classify(0, z + 1), between = after;
-      between.average(*before_, execution_);
-      finish(0, z++, std::move(between));
+      Lattice after = classify(0, z + 1);
+      before_.average(after, execution_);
+      finish(0, z++, before_);
       finish(0, z, std::move(after));
     } else {
       finish(stage, z, classify(stage, z));

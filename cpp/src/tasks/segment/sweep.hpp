@@ -4,7 +4,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 
 #include "tasks/segment/cascade.hpp"
 
@@ -61,7 +60,7 @@ class Sweep {
   const Expectation& expected_;
   const Execution& execution_;
   std::vector<int> next_;          // the slice that each stage does next, and last the one that next() gives
-  std::optional<Lattice> before_;  // the first stage's on the last even slice, if it skips the odd ones
+  Lattice before_ = {1, 1, 0, 0};  // the first stage's on the last even slice, if it skips the odd ones
   std::map<int, Scene> scenes_;
   std::vector<std::map<int, Finished>> finished_;  // by stage
 };

@@ -80,13 +80,8 @@ def turned_tests(tests: Tests, channels: int, turn: int) -> Tests:
 
 
 def either_side(tests: Tests, gap: float, reach: int) -> Tests:
-    """For some tests of one box, the sum of that box in the slices about its own width before and after.
-
-    A box far narrower than the gap sees something else there, and so is left out.
-    """
-    widths = 2.0 ** (tests[:, _LEVEL] - (tests[:, _PYRAMID] == WORDS))  # words have fine detail in them
-    sums: Tests = tests[widths >= min(4, 0.75 * gap)]
-    slices = np.rint(2.0 ** sums[:, _LEVEL] / gap).clip(1, reach)
+    """For tests of one box, the sum of that box in the slices about its own width before and after."""
+    sums, slices = tests.copy(), np.rint(2.0 ** tests[:, _LEVEL] / gap).clip(1, reach)
     sums[:, _SIGN], sums[:, _DZ[0]], sums[:, _DZ[1]] = 1, -slices, slices
     return sums
 

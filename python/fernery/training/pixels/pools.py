@@ -25,6 +25,7 @@ from fernery.training.pixels.held_out import CroppedSet
 _NEAR_TESTS, _NEAR_LEVELS = 40, 2
 # In slices. What the later stages read adds to the first one's, and all of it must be kept in memory.
 _LATER_REACH = 4
+_THICK = 3  # a gap across which filters see other things, so that only the blend is of use
 _VOLUME_LEVELS = 5  # wider boxes would leave a volume's small tiles mostly margin
 
 
@@ -42,7 +43,7 @@ def draw_pool(examples: Examples, data: CroppedSet, effort: int, rng: np.random.
     reach = _LATER_REACH if data.cascade.stages or examples.is_sparse else native.SLICE_REACH
     draw = partial(draw_tests, rng, gap=examples.gap, reach=reach)
     if examples.is_sparse:
-        if examples.gap and tests:
+        if 0 < examples.gap < _THICK and tests:
             tests.append(either_side(tests[0], examples.gap, reach))
         near = image_planes(examples.channels, range(_NEAR_LEVELS))
         tests.append(draw(effort * _NEAR_TESTS, IMAGE, near, centred=0))
