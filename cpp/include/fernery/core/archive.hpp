@@ -14,7 +14,7 @@
 
 namespace fernery {
 
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
 constexpr uint64_t kMaxModelBytes = uint64_t{16} << 30;
 
 /// The element types of arrays. The file stores a type as its position here.
