@@ -14,7 +14,7 @@ from fernery.tasks import Task
 
 PAGES = ("report.html", "overview.png")
 
-_PANEL, _CAPTION_HEIGHT, _GAP = (320, 240), 34, 8
+_PANEL, _CAPTION_HEIGHT, _GAP, _COLUMNS = (320, 240), 34, 8, 4
 
 
 def run_task(task: Task, folder: Path) -> Showcase:
@@ -39,10 +39,13 @@ def write_tour(showcases: Sequence[Showcase], folder: Path) -> Path:
 
 def _overview(showcases: Sequence[Showcase]) -> NDArray[np.uint8]:
     width, height = _PANEL
-    sheet = Image.new("RGB", (len(showcases) * (width + _GAP) - _GAP, height + _CAPTION_HEIGHT), "white")
+    columns, tall = min(len(showcases), _COLUMNS), height + _CAPTION_HEIGHT
+    sheet = Image.new("RGB", (columns * (width + _GAP) - _GAP, -(-len(showcases) // columns) * tall), "white")
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(22)
     for index, case in enumerate(showcases):
-        left = index * (width + _GAP)
-        sheet.paste(ImageOps.pad(Image.fromarray(case.picture), _PANEL, color="white"), (left, 0))
-        pen.text((left + width / 2, height + _CAPTION_HEIGHT / 2), case.title, "black", font, anchor="mm")
+        left, top = index % columns * (width + _GAP), index // columns * tall
+        sheet.paste(ImageOps.pad(Image.fromarray(case.picture), _PANEL, color="white"), (left, top))
+        pen.text(
+            (left + width / 2, top + height + _CAPTION_HEIGHT / 2), case.title, "black", font, anchor="mm"
+        )
     return np.array(sheet)
