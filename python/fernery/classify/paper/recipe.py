@@ -1,5 +1,5 @@
 """Trains the published classifier: Bosch, Zisserman and Muñoz, "Image Classification using Random Forests and
-Ferns", ICCV 2007. docs/paper.md lists what was chosen where the paper is silent."""
+Ferns", ICCV 2007. docs/methods/paper.md lists what was chosen where the paper is silent."""
 
 from collections.abc import Sequence
 
