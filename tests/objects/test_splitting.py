@@ -15,7 +15,9 @@ from fernery._core import objects as native
 from fernery.evaluation import object_scores
 from fernery.objects.candidates import find_candidates
 from fernery.objects.guesses import Painted, guess_objects
-from fernery.objects.zones import CONTACT, CORE, FLAT, GROUND, HALO, RIM, draw_zones, thinned
+from fernery.objects.zones import CONTACT, CORE, GROUND, HALO, RIM, draw_zones, thinned
+
+FLAT = (1.0, 1.0, 1.0)
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
 shapes = st.tuples(st.integers(1, 3), st.integers(1, 9), st.integers(1, 9))
