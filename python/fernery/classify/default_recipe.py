@@ -17,6 +17,7 @@ from fernery.classify.score_learner import fit_score_learner, standardised_loss
 from fernery.classify.settings import DefaultSettings
 from fernery.classify.sketches import Memory, Sketches, check_room, rotate_rows
 from fernery.classify.spill import check_disk
+from fernery.classify.turned_copies import with_turned_copies
 from fernery.classify.zooms import zooms_do_no_harm
 from fernery.io.images import ImageLike
 from fernery.training import vocabularies
@@ -64,7 +65,9 @@ def train(
     if len(others):
         check_disk(len(others), describer.native.parts)
 
-    described = Described.of(everything.take(chosen), describer.whole_images(images, n_jobs, chosen))
+    rows = describer.whole_images(images, n_jobs, chosen)  # which refuses any bad image first
+    described = Described.of(with_turned_copies(everything, chosen), rows)
+    del rows
     if settings.any_angle is None:
         described = better_description(
             described,

@@ -42,6 +42,11 @@ def with_copies(examples: Examples, kernel_among: Callable[[Rows], Floats]) -> E
 
     Two groups that the user gave are never joined.
     """
+    return joined(examples, lambda rows: _clusters(kernel_among(rows)))
+
+
+def joined(examples: Examples, clusters_among: Callable[[Rows], Rows]) -> Examples:
+    """`clusters_among` gives, for each of some rows of one class, the place of the first in its cluster."""
     count = len(examples.labels)
     _, firsts, places = np.unique(examples.specimens, return_index=True, return_inverse=True)
     partners = np.arange(count)
@@ -51,7 +56,7 @@ def with_copies(examples: Examples, kernel_among: Callable[[Rows], Floats]) -> E
             np.argsort(examples.groups[rows] < 0, kind="stable")
         ]  # so a grouped image leads a cluster
         if len(rows) > 2:
-            partners[rows] = np.where(examples.groups[rows] < 0, rows[_clusters(kernel_among(rows))], rows)
+            partners[rows] = np.where(examples.groups[rows] < 0, rows[clusters_among(rows)], rows)
     links = np.tile(np.arange(count), 2), np.concatenate([firsts[places], partners])
     graph = coo_array((np.ones(2 * count), links), shape=(count, count))
     return replace(examples, specimens=connected_components(graph, directed=False)[1])
@@ -59,17 +64,22 @@ def with_copies(examples: Examples, kernel_among: Callable[[Rows], Floats]) -> E
 
 def _clusters(kernel: Floats) -> Rows:
     """For each of one class's images, the first of its specimen."""
-    count, squares = len(kernel), kernel.diagonal()
-    distances = (squares[:, None] + squares - 2 * kernel).clip(0)
-    place = 1 + int(np.ceil(_USUAL_QUANTILE * (count - 2)))
-    # Where most of a class is one image over again, all its shares are near 1: it is simply that uniform.
-    least = 1e-4 * float(squares.mean()) + 1e-20
-    usual = np.sqrt(np.partition(distances, place, axis=1)[:, place] + least)
-    merges = linkage(squareform((distances + least) / np.outer(usual, usual), checks=False))
+    squares = kernel.diagonal()
+    shares = shares_of_usual((squares[:, None] + squares - 2 * kernel).clip(0), float(squares.mean()))
+    merges = linkage(squareform(shares, checks=False))
 
     firsts = _cut(merges, _LOOSEST)
     is_repeated = np.mean(np.bincount(firsts)[firsts] > 1) >= _REPEATED_SHARE
     return firsts if is_repeated else _cut(merges, _TIGHT)
+
+
+def shares_of_usual(distances: Floats, mean_square: float) -> Floats:
+    """Each squared distance over what is usual for its two images."""
+    place = 1 + int(np.ceil(_USUAL_QUANTILE * (len(distances) - 2)))
+    # Where most of a class is one image over again, all its shares are near 1: it is simply that uniform.
+    least = 1e-4 * mean_square + 1e-20
+    usual = np.sqrt(np.partition(distances, place, axis=1)[:, place] + least)
+    return np.asarray((distances + least) / np.outer(usual, usual))
 
 
 def _cut(merges: Floats, loosest: float) -> Rows:
