@@ -36,6 +36,13 @@ def test_masks_keep_a_rare_class_to_its_area_and_foretell_its_score(spotted):
     assert spotted.labelled_pixels_[1] == sum(spots(seed)[1].sum() for seed in range(3))
 
 
+def test_the_foretold_score_follows_edges_between_coarse_nodes():
+    masks = [spots(seed, 128)[1] for seed in range(4)]
+    images = [np.uint8(np.random.default_rng(0).normal(60 + 120 * mask, 5)) for mask in masks]
+    model = fernery.Segmenter(n_trees=6, max_examples=12000, stages=1, step=8).fit(images[:3], masks[:3])
+    np.testing.assert_allclose(model.held_out_iou_, model.evaluate(images[3:], masks[3:]).iou, atol=0.1)
+
+
 def test_strokes_do_so_however_much_of_it_is_painted():
     images, masks = zip(*map(spots, range(6)), strict=True)
     lines = np.arange(256)[:, None] % 64 == 20

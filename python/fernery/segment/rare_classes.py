@@ -47,8 +47,11 @@ class _Judged(NamedTuple):
 
 def fit_extents(examples: Examples, trained: Trained) -> Extents:
     data, count, strokes = trained.data, examples.class_count, examples.mask_classes.from_strokes
-    sample = partial(_sample, -(-_UNPAINTED // len(data.crops)) * strokes)
-    own, unpainted = zip(*(found for _, found in data.map(sample, "weighing the classes")), strict=True)
+    sharpness = float(trained.archive["edge_sharpness"])
+    sample = partial(_sample, -(-_UNPAINTED // len(data.crops)) * strokes, sharpness)
+    own, sharp, unpainted = zip(
+        *(found for _, found in data.map(sample, "weighing the classes")), strict=True
+    )
     order = np.concatenate([crop.examples for crop in data.crops])
     posteriors, classes = np.concatenate(own), examples.classes[order]
     held_out = trained.folds.of_examples[order] != native.NO_FOLD
@@ -66,23 +69,26 @@ def fit_extents(examples: Examples, trained: Trained) -> Extents:
             [_best_factor(c, judged, classes, weights, *margins) if can_judge[c] else 1 for c in range(count)]
         )
 
-    judged, smallest = _judge(posteriors * factors.astype(np.float32)), np.zeros(count, np.int32)
-    labels = judged.first
+    labels, smallest = (posteriors * factors.astype(np.float32)).argmax(axis=1), np.zeros(count, np.int32)
+    # What is reported follows the image's edges between the nodes, as prediction does.
+    shown = _judge(np.concatenate(sharp) * factors.astype(np.float32))
+    predicted = shown.first
     if can_judge[labels[labels != classes]].any():
         found = data.map(partial(_specks, factors), "measuring specks")
         at_nodes, areas = np.concatenate([pair for _, pair in found], axis=1)
-        areas[at_nodes != labels] = native.NO_SPECK
+        own_areas = np.where(at_nodes == labels, areas, native.NO_SPECK)
         for label in np.flatnonzero(can_judge):
             drawn = labels == label
-            smallest[label] = _smallest(areas[drawn], classes[drawn] == label, weights[drawn], strokes)
-        labels = np.where(areas < smallest[labels], judged.second, labels)
+            smallest[label] = _smallest(own_areas[drawn], classes[drawn] == label, weights[drawn], strokes)
+        predicted = np.where((at_nodes == predicted) & (areas < smallest[predicted]), shown.second, predicted)
     held_out &= np.count_nonzero(can_judge) > 1  # alone, a class would seem never to be drawn wrongly
-    confusion = np.bincount(classes * count + labels, weights * held_out, count * count)
+    confusion = np.bincount(classes * count + predicted, weights * held_out, count * count)
     return Extents(shares, factors, smallest, np.asarray(confusion, np.float64).reshape(count, count))
 
 
-def _sample(unpainted: int, view: View) -> tuple[NDArray[np.float32], ...]:
-    return view.posteriors(view.crop.pixels), view.posteriors(view.crop.scattered(unpainted))
+def _sample(unpainted: int, sharpness: float, view: View) -> tuple[NDArray[np.float32], ...]:
+    pixels, others = view.crop.pixels, view.crop.scattered(unpainted)
+    return view.posteriors(pixels), view.posteriors(pixels, sharpness), view.posteriors(others)
 
 
 def _specks(factors: Floats, view: View) -> NDArray[np.int64]:

@@ -52,10 +52,10 @@ class View(NamedTuple):
     earlier: Lattice | None
     column: "_Column"
 
-    def posteriors(self, pixels: NDArray[np.int32]) -> NDArray[np.float32]:
-        """Pixels × classes, after the last finished stage."""
+    def posteriors(self, pixels: NDArray[np.int32], edge_sharpness: float = 0) -> NDArray[np.float32]:
+        """Pixels × classes, after the last finished stage. By default they are filled in across edges."""
         assert self.earlier is not None
-        return self.scene.interpolate(self.earlier, pixels, 0)
+        return self.scene.interpolate(self.earlier, pixels, edge_sharpness)
 
     def seeing(self, reach: int, gain: float = 1) -> Scene:
         """The scene with so many neighbours on each side, and its pixels multiplied by a gain."""
