@@ -84,4 +84,8 @@ def test_the_commands_write_a_row_for_each_solid(cli, model, tmp_path):
     drawn = {(own["geometry"]["plane"]["z"], int(own["properties"]["name"])) for own in features}
     assert drawn == {(z, number) for z, own in enumerate(found) for number in np.unique(own)[1:]}
     assert cli("predict", path, stack, "-o", out, "--counts").out.split()[1].endswith(f",0,{found.max()}")
+    tifffile.imwrite(tmp_path / "flat.tif", VOLUME[0])
+    assert (
+        "flat.tif: it has one slice" in cli("predict", path, tmp_path / "flat.tif", "-o", out, "--counts").err
+    )
     assert "score" in cli("evaluate", path, tmp_path / "set", "--report", tmp_path / "a.html").out

@@ -86,6 +86,9 @@ def _read(content: Any, file: Path, listed: BoxList) -> None:
             difficult, crowd = is_true(item.get("ignore")), is_true(item.get("iscrowd"))
             image, name = images[str(item["image_id"])], names[str(item["category_id"])]
             attributes, pieces = item.get("attributes"), item.get("segmentation")
+            if item.get("turned") is True and isinstance(pieces, list) and pieces:  # as CocoWriter marks it
+                listed.add_outline(image, name, [shapes.polygon(pieces[0], 1)], difficult)
+                continue
             rotation = attributes.get("rotation") if isinstance(attributes, dict) else None  # CVAT's
             pieces = pieces if listed.wants_outlines and isinstance(pieces, list) else []
             listed.add_box(
@@ -143,6 +146,7 @@ class CocoWriter:
             }
             if corners is not None:
                 own = corners[self._count - first]
+                item["turned"] = True
                 item["area"] = round(clockwise_areas(own[None]).item(), 2)
                 item["segmentation"] = [[round(value, 2) for value in own.ravel().tolist()]]
             self._stream.write(("\n" if self._count == 1 else ",\n") + json.dumps(item))

@@ -8,6 +8,7 @@ from pathlib import Path
 from fernery.datasets.splits import part_of
 from fernery.io.folders import is_image
 from fernery.io.paths import folded
+from fernery.io.seals import sealed_kind
 
 _MASK_WORD = r"cp_masks|masks?|labels?|strokes|gt|seg|segmentation|anno?|annotation|gtfine_labelids"
 _MASK_WORD += r"|simple[ _]segmentation|groundtruth|ground[ _]truth"
@@ -50,8 +51,9 @@ def match(
     images: Sequence[Path], masks: Sequence[Path], folders: tuple[Path, Path], *, partial: bool
 ) -> dict[Path, Path]:
     """Each image's mask. `folders` hold the images and the masks. If `partial`, some may have none."""
-    by_key = defaultdict(list)
+    by_key, by_stem = defaultdict(list), defaultdict(list)
     for mask in masks:
+        by_stem[mask.with_suffix("")].append(mask)
         for own in enumerate(_keys(mask, folders[1], is_mask=True)):
             by_key[own].append(mask)
     owners: dict[Path, tuple[int, Path]] = {}
@@ -64,6 +66,9 @@ def match(
         mask, *rivals = by_key[key]
         if rivals:
             raise ValueError(f"{image}: both {mask} and {rivals[0]} could be its mask")
+        namesakes = [other for other in by_stem[mask.with_suffix("")] if other != mask]
+        if namesakes and sealed_kind(mask):  # a prediction must not take the place of the truth
+            raise ValueError(f"{image}: both {namesakes[0]} and the predicted {mask} could be its mask")
         if mask in owners and not (partial and owners[mask][0] != key[0]):
             raise ValueError(f"{mask}: it could be the mask of both {owners[mask][1]} and {image}")
         owners[mask] = min(owners.get(mask, (key[0], image)), (key[0], image))

@@ -15,11 +15,12 @@ from fernery.commands.jobs import Evaluation, Training
 from fernery.commands.options import Spacing, Volumes, takes_volumes, volume_settings
 from fernery.commands.sources import Picture
 from fernery.commands.terminal import note
+from fernery.errors import naming
 from fernery.io.images import Pixels
 from fernery.io.volumes import Volume
 from fernery.objects import ObjectSegmenter
 from fernery.objects.drawing import draw_objects
-from fernery.objects.measures import Scale, Table, as_cells, empty_table, measure_objects
+from fernery.objects.measures import Scale, Table, as_cells, empty_table, measure_objects, require_slices
 from fernery.objects.outputs import GeoJsonFiles, NumberedMaps, Rings, RoiSets, outlines_of
 
 _DEFAULT_FOLDER = Path("predicted")
@@ -108,6 +109,8 @@ def _answer(model: ObjectSegmenter, counts: bool, pixels: Pixels, path: Path) ->
 
 def _slices(model: ObjectSegmenter, counts: bool, volume: Volume) -> Iterator[_Answer]:
     """A slab's rows go with its first slice, and the count with the volume's last."""
+    with naming(volume.name):
+        require_slices(volume)
     done = count = 0
     for slab in model.stream(volume, measure=not counts):
         table, count = slab.table or {}, max(count, int(slab.numbers.max()))

@@ -55,10 +55,14 @@ def measure_objects(numbers: NDArray[Any], slices: Sequence[Pixels], scale: Scal
     return table | {"touches_edge": found["touches_edge"], "unit": np.full(len(found["number"]), scale.unit)}
 
 
+def require_slices(volume: Volume) -> None:
+    if len(volume) < 2:
+        raise ValueError("it has one slice, but the model counts and measures objects in volumes")
+
+
 def measure_volume(numbers: NDArray[Any], volume: Volume, gap: float, channels: int, top: int = 0) -> Table:
     """The map is of the slices from `top`. `gap` is for a volume that has no spacing."""
-    if len(volume) < 2:
-        raise ValueError("it has one slice, but the model measures objects in volumes")
+    require_slices(volume)
     scale = Scale((gap, 1, 1)) if volume.spacing is None else Scale(volume.spacing, volume.unit or "unit")
     table = measure_objects(numbers, [volume.read(top + z) for z in range(len(numbers))], scale, channels)
     return table | {
