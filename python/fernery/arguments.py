@@ -9,6 +9,7 @@ import numpy as np
 from fernery.errors import unknown
 
 Choice = TypeVar("Choice")
+Settings = TypeVar("Settings")
 
 LARGEST = 2**30
 
@@ -42,3 +43,14 @@ def choice(name: str, value: Any, choices: Mapping[Any, Choice]) -> Choice:
 
 def flag(name: str, value: Any) -> bool:
     return choice(name, value, {False: False, True: True})
+
+
+def filled(settings: Settings, values: Mapping[str, Any]) -> Settings:
+    """One of the core's settings structs with these fields set."""
+    for name, value in values.items():
+        wanted = "a whole number" if isinstance(getattr(settings, name), int) else "a number"
+        try:
+            setattr(settings, name, value)
+        except TypeError:
+            raise ValueError(f"{name} must be {wanted} of a usual size, not {value!r}") from None
+    return settings

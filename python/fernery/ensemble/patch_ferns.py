@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import Archive, Execution, ModelError
 from fernery._core import patch_ferns as native
+from fernery.arguments import filled
 from fernery.errors import unknown
 from fernery.estimator import LabelEstimator
 from fernery.io.images import Images, Pixels, image_list, map_images
 from fernery.labels import encode_labels, read_classes, write_classes
-from fernery.native_settings import filled
 from fernery.parallel import execution
 
 PRESETS: dict[str, dict[str, Any]] = {

@@ -3,8 +3,7 @@
 from typing import Any
 
 from fernery._core import planar as native
-from fernery.arguments import choice, flag
-from fernery.native_settings import filled
+from fernery.arguments import choice, filled, flag
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},

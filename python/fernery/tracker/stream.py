@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import track as native
-from fernery.arguments import whole
+from fernery.arguments import filled, whole
 from fernery.io.images import ImageLike, read_image
-from fernery.native_settings import filled
 
 
 @dataclass(frozen=True)
