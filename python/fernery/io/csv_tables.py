@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
+
+from numpy.typing import NDArray
 
 from fernery.errors import naming
 
@@ -206,6 +208,13 @@ def _looks_like_formula(text: str) -> bool:
 
 def _unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _looks_like_formula(cell[1:]) else cell
+
+
+def as_cells(column: NDArray[Any]) -> list[object]:
+    """Whole numbers in full, and others to seven digits."""
+    if column.dtype.kind == "f":
+        return [int(value) if value.is_integer() else f"{value:.7g}" for value in column.tolist()]
+    return list((column.astype(int) if column.dtype.kind == "b" else column).tolist())
 
 
 class TableWriter:

@@ -14,8 +14,8 @@ from fernery import progress
 from fernery.commands.batch import Batch
 from fernery.commands.claims import Claims
 from fernery.commands.results import result_table
+from fernery.io.csv_tables import as_cells
 from fernery.napari.worker import in_a_line
-from fernery.objects.measures import as_cells
 from fernery.tasks import TASKS
 
 

@@ -16,11 +16,12 @@ from fernery.commands.options import Spacing, Volumes, takes_volumes, volume_set
 from fernery.commands.sources import Picture
 from fernery.commands.terminal import note
 from fernery.errors import naming
+from fernery.io.csv_tables import as_cells
 from fernery.io.images import Pixels
 from fernery.io.volumes import Volume
 from fernery.objects import ObjectSegmenter
 from fernery.objects.drawing import draw_objects
-from fernery.objects.measures import Scale, Table, as_cells, empty_table, measure_objects, require_slices
+from fernery.objects.measures import Scale, Table, empty_table, measure_objects, require_slices
 from fernery.objects.outputs import GeoJsonFiles, NumberedMaps, Rings, RoiSets, outlines_of
 
 _DEFAULT_FOLDER = Path("predicted")

@@ -79,10 +79,3 @@ def concatenated(tables: Sequence[Table]) -> Table:
 def empty_table(channels: int, volumes: bool = False) -> Table:
     depth = 1 + volumes
     return measure_objects(np.zeros((depth, 1, 1)), [np.zeros((1, 1), np.uint8)] * depth, Scale(), channels)
-
-
-def as_cells(column: NDArray[Any]) -> list[object]:
-    """Whole numbers in full, and others to seven digits."""
-    if column.dtype.kind == "f":
-        return [int(value) if value.is_integer() else f"{value:.7g}" for value in column.tolist()]
-    return list((column.astype(int) if column.dtype.kind == "b" else column).tolist())
