@@ -55,11 +55,15 @@ def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def assert_the_command_agrees(painter, cli, tmp_path):
+def train_both_ways(painter, cli, tmp_path):
     painter.do(painter.save_model, tmp_path / "painted.fern")
     words = shlex.split(painter.command().replace("model.fern", str(tmp_path / "trained.fern")))
     assert cli(*words[1:]).status == 0
     assert (tmp_path / "painted.fern").read_bytes() == (tmp_path / "trained.fern").read_bytes()
+
+
+def assert_the_command_agrees(painter, cli, tmp_path):
+    train_both_ways(painter, cli, tmp_path)
     (labels,) = fernery.load(tmp_path / "trained.fern").predict([painter.sheet.picture.path])
     np.testing.assert_array_equal(painter.sheet.labels.reshape(labels.shape), labels)
 
@@ -116,6 +120,39 @@ def test_pictures_that_share_a_stem_keep_their_own_strokes(images):
     assert Painter(images / "a.tif").sheet.strokes.any()
 
 
+def test_a_later_picture_of_the_same_stem_takes_no_strokes(tmp_path):
+    for name, values in (("a.tif", strokes() == 1), ("a.png", strokes())):
+        write_image(tmp_path / name, discs())
+        painter = Painter(tmp_path / name)
+        assert not painter.sheet.strokes.any()
+        painter.paint(values)
+    assert [Painter(tmp_path / name).sheet.strokes.max() for name in ("a.tif", "a.png")] == [1, 2]
+
+
+@pytest.mark.parametrize("volumes", [False, True])
+def test_strokes_stay_on_their_page_when_slices_come_before_time(volumes, cli, tmp_path):
+    pages = np.array([[discs(z), discs(z + 5)] for z in range(3)])
+    tifffile.imwrite(tmp_path / "a.ome.tif", pages, photometric="minisblack", metadata={"axes": "ZTYX"})
+    painter = Painter(tmp_path)
+    painter.use_volumes(volumes)
+    painter.paint(strokes(), page=3)
+    np.testing.assert_array_equal(Painter(tmp_path).sheet.strokes, painter.sheet.strokes)
+    train_both_ways(painter, cli, tmp_path)
+
+
+def test_a_stroke_made_while_pictures_are_switched_is_kept(images, tmp_path):
+    painter, gate = Painter(images), threading.Event()
+    shown = painter.sheet
+    painter.do(painter.open, Path("b.png"))
+    painter._files.submit(gate.wait)
+    painter.open(Path("a.png"))
+    shown.strokes[0] = strokes()
+    painter.strokes_changed(shown)
+    painter.do(gate.set)
+    painter.close()
+    np.testing.assert_array_equal(fernery.read_image(tmp_path / "strokes" / "a.png"), strokes())
+
+
 def test_a_killed_process_has_saved_its_strokes(images):
     script = """if True:
         import os, pathlib, sys, time
@@ -166,14 +203,27 @@ def test_a_second_window_does_not_lose_the_first_ones_strokes(images, tmp_path):
     np.testing.assert_array_equal(fernery.read_image(kept), strokes() == 1)
 
 
-def test_a_failed_save_is_told_and_tried_again(images, tmp_path):
+def test_a_failed_save_is_told_and_tried_again(images, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     painter = Painter(images)
     (tmp_path / "strokes").write_text("in the way")
     painter.paint(strokes())
     assert painter.heard["problem"][-1].startswith("The strokes are not saved.")
+    spare = Path(painter.close().rpartition("A copy is in ")[2])
+    np.testing.assert_array_equal(fernery.read_image(spare / "a.png"), strokes())
     (tmp_path / "strokes").unlink()
-    painter.close()
+    assert painter.close() == ""
     np.testing.assert_array_equal(fernery.read_image(tmp_path / "strokes" / "a.png"), strokes())
+
+
+def test_one_failed_save_does_not_hold_up_the_others(images, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (tmp_path / "strokes" / "a.png").mkdir(parents=True)
+    painter = Painter(images)
+    painter.paint(strokes() == 1)
+    painter.do(painter.open, Path("b.png"))
+    painter.paint(strokes() == 1)
+    assert (tmp_path / "strokes" / "b.png").is_file()
 
 
 def test_bad_pictures_are_named(images):

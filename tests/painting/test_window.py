@@ -78,8 +78,11 @@ def test_resuming_naming_counting_and_saving(desk, images, tmp_path, monkeypatch
     desk.until(lambda: tuple(panel.layers.result.get_color(2)) == (0, 0, 1, 1))
 
     desk.stroke(1, (4, 10), (4, 60))
+    panel.layers.strokes.visible = False
+    panel.layers.strokes.undo()
     panel.pictures.activated.emit(1)
     desk.settle()
+    np.testing.assert_array_equal(fernery.read_image(tmp_path / "strokes/a.png"), strokes())
     panel.layers.strokes.undo()
     panel.layers.strokes.redo()
     assert not panel.layers.strokes.data.any()

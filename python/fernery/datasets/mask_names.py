@@ -39,8 +39,8 @@ def _keys(file: Path, folder: Path, is_mask: bool) -> Iterator[tuple[object, ...
     """What an image and its mask have in common, from the strictest reading of their names to the loosest."""
     place = file.parent.relative_to(folder).parts
     yield place, file.name
-    yield place, file.stem
     yield place, file.stem if is_mask else file.name
+    yield place, file.stem
     name, place = _plain(file.name), tuple(part_of(step) or folded(step) for step in place)
     yield place, name
     yield place, (name := _plain(_MASK_AFFIX.sub("", name)) if is_mask else name)

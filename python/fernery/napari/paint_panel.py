@@ -114,13 +114,11 @@ class PaintPanel(QWidget):  # type: ignore[misc]
         self._show_errand(False)
         self.object_class.clear()
         self.border_class.clear()
-        self.problem.clear()
         self.notice.setText(f"Strokes are saved in {project.root}.")
 
     def finish(self) -> None:
         """Saves any last stroke, and takes the project's layers away."""
-        if self.session is not None:
-            self.session.close()
+        self.problem.setText(self.session.close() if self.session else "")
         self._remove_layers()
         self.session = self._token = None
         self._body.setEnabled(False)
@@ -153,6 +151,8 @@ class PaintPanel(QWidget):  # type: ignore[misc]
 
     def _show_sheet(self, sheet: Sheet) -> None:
         session = self._active
+        if self.layers is not None:  # napari tells of no unfinished stroke, nor of undoing on a hidden layer
+            session.strokes_changed(self.layers.sheet)
         if self.layers is None or not self.layers.turn_to(sheet):
             self._remove_layers()
             self.layers = Layers(self._viewer, sheet, session.classes, session.strokes_changed)
@@ -258,8 +258,9 @@ class PaintPanel(QWidget):  # type: ignore[misc]
             self._settled.start()
 
     def _look(self) -> None:
-        if self.layers is not None and self.layers.strokes in self._viewer.layers:
-            self._active.look_at(self.layers.view())
+        layers = self.layers
+        if layers and layers.sheet is self._active.sheet and layers.strokes in self._viewer.layers:
+            self._active.look_at(layers.view())
 
     def _suggest(self) -> None:
         if self.session is not None and self._courier.is_open:

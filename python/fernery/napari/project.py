@@ -7,20 +7,22 @@ images/ holds a link to each picture that has strokes.
 import filecmp
 import os
 import shutil
-from collections import Counter
+import tempfile
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
 import numpy as np
+import tifffile
 from numpy.typing import NDArray
 
 from fernery.datasets.mask_names import match
 from fernery.datasets.masks import read_mask
 from fernery.io.folders import find_images
 from fernery.io.images import pages_of, write_image
-from fernery.io.outputs import Output
+from fernery.io.outputs import Output, replacing
 from fernery.io.seals import sealed_kind
+from fernery.io.tiff import geometry
 from fernery.io.tiff_writing import writing_tiff
 from fernery.napari.pictures import Picture
 
@@ -56,6 +58,7 @@ class Project:
         self.pictures = dict(sorted(found.items(), key=lambda entry: entry[0].parts))
         self._files = self._find_strokes()
         self._stamps: dict[Path, tuple[int, int]] = {}
+        self._spare: Path | None = None
 
     def pictures_in(self, folder: Path) -> list[Path]:
         """Those in a folder and below it, less the project's own strokes, links and results."""
@@ -127,16 +130,25 @@ class Project:
         if earlier is not None and earlier != self._files.get(name):
             earlier.unlink(missing_ok=True)
 
+    def write_spare(self, name: Path, strokes: Strokes) -> Path:
+        """For strokes that the project's folder will not take. Gives the temporary folder that has them."""
+        self._spare = self._spare or Path(tempfile.mkdtemp(prefix="fernery-strokes-"))
+        file = self._spare / self._file_for(name, len(strokes)).relative_to(self._strokes)
+        _write(Output(file, _KIND), strokes, self.pictures[name])
+        return self._spare
+
     def _file_for(self, name: Path, pages: int) -> Path:
-        stems = Counter(str(other.with_suffix("")).casefold() for other in self.pictures)
-        stem = name.stem if stems[str(name.with_suffix("")).casefold()] == 1 else name.name
-        return self._strokes / name.with_name(stem + (".tif" if pages > 1 else ".png"))
+        """A new file has the picture's whole name, so that no later picture of that stem can claim it."""
+        suffix = ".tif" if pages > 1 else ".png"
+        short = self._strokes / name.with_suffix(suffix)
+        if name.suffix == suffix or self._files.get(name) == short:
+            return short
+        return short.with_name(name.name + suffix)
 
     def _keep(self, file: Path) -> None:
         names = (self._strokes / _KEPT_FOLDER / f"{number}-{file.name}" for number in count(1))
         copy = next(name for name in names if not name.exists())
-        copy.parent.mkdir(exist_ok=True)
-        shutil.copy2(file, copy)
+        _copy(file, copy)
 
     def _link(self, name: Path) -> None:
         link, picture = self._images / name, self.pictures[name]
@@ -145,7 +157,12 @@ class Project:
             try:
                 link.symlink_to(os.path.relpath(picture.resolve(), link.parent.resolve()))
             except OSError:  # not every file system has links
-                shutil.copy2(picture, link)
+                _copy(picture, link)
+
+
+def _copy(file: Path, to: Path) -> None:
+    with replacing(to) as draft:
+        shutil.copy2(file, draft)
 
 
 def _images_in(folder: Path) -> list[Path]:
@@ -164,7 +181,14 @@ def _stamp(file: Path) -> tuple[int, int]:
 def _write(file: Output, strokes: Strokes, like: Path) -> None:
     if len(strokes) == 1:
         write_image(file, strokes[0])
-        return
-    with writing_tiff(file, like, pages=len(strokes)) as add:
-        for page in strokes:
-            add(page)
+    elif (layout := geometry(like)).axes == "ZTYX" and np.prod(layout.shape[:2]) == len(strokes):
+        with replacing(file) as draft:  # ImageJ's format would put the pages in another order
+            stack = strokes.reshape(*layout.shape[:2], *strokes.shape[1:])
+            notes = {"axes": layout.axes}
+            tifffile.imwrite(
+                draft, stack, ome=True, photometric="minisblack", compression="zlib", metadata=notes
+            )
+    else:
+        with writing_tiff(file, like, pages=len(strokes)) as add:
+            for page in strokes:
+                add(page)

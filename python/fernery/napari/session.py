@@ -8,9 +8,11 @@ import copy
 import shlex
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -60,6 +62,8 @@ class Session:
         self._fitted: tuple[_Lesson, Any] | None = None
         self._weighted: tuple[Any, dict[int, float], Any] | None = None
         self._unsaved: dict[Path, Strokes] = {}
+        self._save_problem = ""
+        self._sheets: WeakValueDictionary[Path, Sheet] = WeakValueDictionary()
         self._places_seen: list[Place] = []
         self._files, self._learner, self._errands = (
             Worker(name, partial(tell, "problem")) for name in ("files", "learner", "errands")
@@ -142,14 +146,15 @@ class Session:
         """Whether all work ended, with that long for each thread."""
         return all(worker.wait(seconds) for worker in (self._files, self._learner, self._errands))
 
-    def close(self) -> None:
-        """Returns once every stroke is saved."""
+    def close(self) -> str:
+        """Returns once every stroke is saved, or else with a line that says why not."""
         self._is_closed = True
         self._learner.cancel()
         self._errands.cancel()
         if self.sheet is not None:
             self.strokes_changed(self.sheet)
         self._files.wait()
+        return self._save_problem
 
     def model(self) -> Any:
         """The model of the present strokes and weights, which is fitted now if need be. It never changes."""
@@ -251,6 +256,13 @@ class Session:
     def _open(self, name: Path) -> None:
         if self.sheet is not None and self.sheet.name == name:
             return
+        # One that is still on the screen may have strokes yet to be taken, which a new one would undo.
+        self.sheet = self._sheets[name] = self._sheets.get(name) or self._read_sheet(name)
+        self._view, self._places_seen = View(), []
+        self._tell("opened", self.sheet)
+        self._follow(cancel=not self._fitting.locked())
+
+    def _read_sheet(self, name: Path) -> Sheet:
         strokes: Strokes | None
         if name in self._lesson.painted:
             picture, strokes = self._lesson.painted[name]
@@ -260,9 +272,7 @@ class Session:
                 strokes = self._unsaved.get(name, self.project.read_strokes(name, picture))
             except (ValueError, OSError) as error:
                 self._tell("problem", in_a_line(error))
-        self.sheet, self._view, self._places_seen = Sheet(name, picture, strokes), View(), []
-        self._tell("opened", self.sheet)
-        self._follow(cancel=not self._fitting.locked())
+        return Sheet(name, picture, strokes)
 
     def _take_strokes(self, sheet: Sheet) -> None:
         painted = dict(self._lesson.painted)
@@ -271,12 +281,23 @@ class Session:
         if sheet.can_paint and not is_same:
             strokes = self._unsaved[sheet.name] = sheet.strokes.copy()
             self._change(painted=painted | ({sheet.name: (sheet.picture, strokes)} if strokes.any() else {}))
-        for name, strokes in list(self._unsaved.items()):
-            try:
-                self.project.write_strokes(name, strokes)
-            except (ValueError, OSError) as error:
-                raise ValueError(f"The strokes are not saved. {in_a_line(error)}") from error
-            del self._unsaved[name]
+        problems = [self._save(name) for name in list(self._unsaved)]
+        self._save_problem = next(filter(None, problems), "")
+        if self._save_problem:
+            self._tell("problem", self._save_problem)
+
+    def _save(self, name: Path) -> str:
+        """Gives a line if it fails."""
+        try:
+            self.project.write_strokes(name, self._unsaved[name])
+        except (ValueError, OSError) as error:
+            line = f"The strokes are not saved. {in_a_line(error)}."
+            with suppress(ValueError, OSError):
+                spare = self.project.write_spare(name, self._unsaved[name])
+                line += f" A copy is in {spare}"
+            return line
+        del self._unsaved[name]
+        return ""
 
     def _suggest(self) -> None:
         if self._lesson.roles is not None:

@@ -24,5 +24,6 @@ def run_window(project: Project) -> None:
     try:
         napari.run()
     finally:
-        if painting.session is not None:
-            painting.session.close()
+        problem = painting.session.close() if painting.session else ""
+    if problem:
+        raise ValueError(problem)
