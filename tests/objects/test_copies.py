@@ -3,7 +3,7 @@ import pytest
 
 from fernery.datasets.object_maps import pair_objects
 from fernery.objects.copies import deal_with_copies, make_copies
-from fernery.objects.zones import VOID, ZonedPair
+from fernery.objects.zones import VOID, zoned_pairs
 from fernery.training.pixels.examples import draw_examples
 from objects.scenes import discs
 
@@ -15,7 +15,7 @@ def test_a_copy_shows_its_original_and_is_held_out_with_it(count, repeats):
     )
     objects = pair_objects(images, maps)
     copies = make_copies(objects, 0, 1)
-    pairs = [ZonedPair.of(own, 2, 100) for own in (*objects, *(copy.objects for copy in copies))]
+    pairs = [zoned_pairs(2, 100, own)[0] for own in (*objects, *(copy.objects for copy in copies))]
     examples = draw_examples(pairs, VOID, 20_000, 0, 1)
     folds = deal_with_copies(examples, copies)
     assert len(np.unique(folds.of_examples)) == 4
