@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fernery.boxes import corners_of
 from fernery.datasets import shapes
 from fernery.datasets.names import class_name
 from fernery.datasets.shapes import Polygon
@@ -91,7 +92,7 @@ class BoxList:
         """`rotation` turns the box about its centre, in degrees clockwise."""
         _check(box, image)
         if rotation % 360:
-            self.add_corners(image, label, shapes.turned(shapes.corners_of(box), rotation), difficult, crowd)
+            self.add_corners(image, label, corners_of(box, rotation)[0], difficult, crowd)
         else:
             self._add(image, Object(label or UNNAMED, tuple(box), difficult, crowd, None, outline))
 

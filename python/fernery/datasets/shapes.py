@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fernery.boxes import boxes_around
+
 Polygon = NDArray[np.float64]
 
 
@@ -21,7 +23,7 @@ def polygon(points: Any, least: int = 3) -> Polygon:
 
 
 def box_around(points: Polygon) -> list[float]:
-    return [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()]
+    return list(boxes_around(points[None])[0].tolist())
 
 
 def corners_of(box: Sequence[float]) -> Polygon:

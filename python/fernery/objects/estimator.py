@@ -190,7 +190,7 @@ class ObjectSegmenter(Estimator):
         refuse_volumes(images := image_list(images), self.n_channels_)
         given: Sequence[ObjectPair | None]
         if objects is None:
-            pages = [page for image in image_list(images) for page in pages_of(image)]
+            pages = [page for image in images for page in pages_of(image)]
             given = [None] * len(pages)
         else:
             from fernery.datasets.object_maps import pair_objects
