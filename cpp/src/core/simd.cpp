@@ -7,25 +7,50 @@
 #include "core/dispatch.hpp"
 #include "fernery/core/error.hpp"
 
+#ifdef FERNERY_WIDE_LEVELS
+#include <cpuid.h>
+#elif defined(FERNERY_DOT_LEVEL)
+#include <sys/auxv.h>
+#endif
+
 namespace fernery {
 namespace {
 
 std::atomic<int> chosen_level{-1};
 
+#ifdef FERNERY_WIDE_LEVELS
+// The processor is asked directly, as __builtin_cpu_supports needs a run-time library that not every
+// toolchain has.
+std::vector<std::string> find_levels() {
+  const auto has = [](unsigned offered, unsigned wanted) { return (offered & wanted) == wanted; };
+  unsigned a = 0, b = 0, c = 0, d = 0, saved = 0;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_POPCNT) ||
+      !__get_cpuid_count(7, 0, &a, &b, &c, &d)) {
+    return {"baseline"};
+  }
+  // The operating system, too, must keep the wide registers when it switches threads.
+  constexpr unsigned kRegisters256 = 0x06, kRegisters512 = 0xE0;
+  asm volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+  if (!has(saved, kRegisters256) || !has(b, bit_AVX2 | bit_BMI | bit_BMI2)) return {"baseline"};
+  if (!has(saved, kRegisters512) || !has(b, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL) ||
+      !has(c, bit_AVX512VNNI)) {
+    return {"baseline", "avx2"};
+  }
+  return {"baseline", "avx2", "avx512"};
+}
+#else
+std::vector<std::string> find_levels() {
+#ifdef FERNERY_DOT_LEVEL
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) return {"baseline", "dotprod"};
+#endif
+  return {"baseline"};
+}
+#endif
+
 }  // namespace
 
 std::vector<std::string> simd_levels() {
-  std::vector<std::string> levels = {"baseline"};
-#ifdef FERNERY_WIDE_LEVELS
-  __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
-    levels.emplace_back("avx2");
-    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni")) {
-      levels.emplace_back("avx512");
-    }
-  }
-#endif
+  static const std::vector<std::string> levels = find_levels();
   return levels;
 }
 

@@ -1,7 +1,5 @@
 #include "fernery/core/threads.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -14,9 +12,7 @@
 #include <string>
 #include <thread>
 
-#ifdef __linux__
-#include <pthread.h>
-#endif
+#include "core/team.hpp"
 
 namespace fernery {
 namespace {
@@ -47,15 +43,6 @@ int quota_cores() {
     }
   }
   return static_cast<int>(std::ceil(cores));
-}
-
-// After a fork, GNU OpenMP waits for pool threads that the child does not have. Ending the pool just before
-// the fork lets both processes start a new one.
-void end_pool_before_forks() {
-#ifdef __linux__
-  [[maybe_unused]] static const int registered =
-      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-#endif
 }
 
 // Unwinds an item whose loop has already failed.
@@ -127,7 +114,7 @@ class Loop {
 
 int available_threads() {
   static const int quota = quota_cores();
-  return std::max(1, std::min({quota, omp_get_num_procs(), omp_get_max_threads()}));
+  return std::max(1, std::min(quota, permitted_threads()));
 }
 
 int Execution::team(size_t count) const {
@@ -150,9 +137,7 @@ void parallel_for(size_t count, const Execution& execution, const std::function<
   if (const int team = execution.team(count); team == 1) {
     loop.work(body, 0, 1);
   } else {
-    end_pool_before_forks();
-#pragma omp parallel num_threads(team)
-    loop.work(body, omp_get_thread_num(), omp_get_num_threads());
+    run_team(team, [&](int thread, int size) { loop.work(body, thread, size); });
   }
   loop.finish();
 }
