@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
+from fernery.datasets import StrokeFolder
 from fernery.io.images import write_image
-from fernery.napari.project import Project
 from fernery.napari.session import Session
 from fernery.napari.sheet import View
 from fernery.segment.demo import draw_tissue, paint_strokes
@@ -58,7 +58,7 @@ def time_session(images, side, seen, spots):
             times.append(time.process_time())
             session._learner.cancel()  # what is out of view is not timed
 
-    session = Session(Project([images]), hear, n_jobs=1)
+    session = Session(StrokeFolder([images]), hear, n_jobs=1)
     session.wait()
     session.look_at(View(0, (low, low, low + seen, low + seen)))
     for y, x in spots:

@@ -21,10 +21,14 @@ if TYPE_CHECKING:
     from fernery.inspection import Inspector as Inspector
     from fernery.io.images import read_image as read_image
     from fernery.io.images import read_pages as read_pages
+    from fernery.io.stacks import Stack as Stack
+    from fernery.io.stacks import read_stack as read_stack
     from fernery.loading import load as load
     from fernery.objects import ObjectSegmenter as ObjectSegmenter
     from fernery.planar import PlanarTarget as PlanarTarget
     from fernery.planar import Pose as Pose
+    from fernery.predicting import predict_files as predict_files
+    from fernery.predicting import write_table as write_table
     from fernery.progress import Cancelled as Cancelled
     from fernery.progress import cancelled_by as cancelled_by
     from fernery.segment import Segmenter as Segmenter
@@ -39,9 +43,11 @@ __getattr__, __dir__, __all__ = lazy_exports(
     {
         "_core": ["ModelError"],
         "io.images": ["read_image", "read_pages"],
+        "io.stacks": ["Stack", "read_stack"],
         "progress": ["Cancelled", "cancelled_by"],
         "training.pixels.feature_cache": ["FeatureCache"],
         "loading": ["load"],
+        "predicting": ["predict_files", "write_table"],
         "ensemble.patch_ferns": ["PatchFerns"],
         **{task.package: [task.estimator, *task.results] for task in TASKS},
     },

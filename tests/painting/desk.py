@@ -56,9 +56,9 @@ class Desk:
             self.pause(0.08)
 
     def open(self, *inputs):
-        from fernery.napari.project import Project
+        from fernery.datasets import StrokeFolder
 
-        self.panel.start(Project(inputs))
+        self.panel.start(StrokeFolder(inputs))
         self.settle()
 
     def xdo(self, *words):

@@ -13,9 +13,9 @@ import pytest
 import tifffile
 
 import fernery
+from fernery.datasets import StrokeFolder
 from fernery.io.images import write_image
 from fernery.napari import sheet as sheets
-from fernery.napari.project import Project
 from fernery.napari.session import Roles, Session
 from fernery.napari.sheet import View
 from fernery.napari.worker import Worker
@@ -25,7 +25,7 @@ from painting.scenes import CENTRES, TRUTH, discs, strokes
 class Painter(Session):
     def __init__(self, *inputs, root=None):
         self.heard = defaultdict(list)
-        super().__init__(Project(inputs, root), lambda news, value: self.heard[news].append(value), 1)
+        super().__init__(StrokeFolder(inputs, root), lambda news, value: self.heard[news].append(value), 1)
         self.wait()
 
     def do(self, action, *arguments):
@@ -109,7 +109,7 @@ def test_a_deep_stack_with_channels_trains_the_same_model(volumes, cli, tmp_path
     painter.paint(strokes(), page=3)
     assert (painter.sheet.labels == TRUTH).mean() > 0.85
     assert painter.project.root == tmp_path / "painted"
-    assert list(Project([tmp_path]).pictures) == [Path("stack.tif")]
+    assert list(StrokeFolder([tmp_path]).pictures) == [Path("stack.tif")]
     assert_the_command_agrees(painter, cli, tmp_path)
 
 
@@ -127,6 +127,22 @@ def test_a_later_picture_of_the_same_stem_takes_no_strokes(tmp_path):
         assert not painter.sheet.strokes.any()
         painter.paint(values)
     assert [Painter(tmp_path / name).sheet.strokes.max() for name in ("a.tif", "a.png")] == [1, 2]
+
+
+def test_many_pictures_of_one_stem_train_the_same_model(images, cli, tmp_path):
+    names = ["a.png", "a.jpg", "a.bmp", "a.tif"]
+    write_image(images / "a.jpg", discs())
+    write_image(images / "a.bmp", discs())
+    write_stack(images / "a.tif")
+    for row, name in enumerate(names):
+        painter = Painter(images / name)
+        assert not painter.sheet.strokes.any()
+        painter.paint(np.roll(strokes(), row, axis=0))
+    for row, name in enumerate(names):
+        np.testing.assert_array_equal(
+            Painter(images / name).sheet.strokes[0], np.roll(strokes(), row, axis=0)
+        )
+    train_both_ways(painter, cli, tmp_path)
 
 
 @pytest.mark.parametrize("volumes", [False, True])
@@ -157,9 +173,9 @@ def test_a_killed_process_has_saved_its_strokes(images):
     script = """if True:
         import os, pathlib, sys, time
         import fernery
-        from fernery.napari import project, session
+        from fernery.napari import session
         fernery.Segmenter.fit = lambda *_, **__: time.sleep(60)
-        own = session.Session(project.Project([pathlib.Path(sys.argv[1])]), print)
+        own = session.Session(fernery.datasets.StrokeFolder([pathlib.Path(sys.argv[1])]), print)
         while own.sheet is None:
             time.sleep(0.01)
         own.sheet.strokes[0, :2, :2] = [[1, 1], [2, 2]]

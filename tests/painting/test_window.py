@@ -10,8 +10,8 @@ import pytest
 import tifffile
 
 import fernery
+from fernery.datasets import StrokeFolder
 from fernery.io.images import write_image
-from fernery.napari.project import Project
 from painting.scenes import CENTRES, DISC_LINES, GROUND_LINES, TRUTH, discs, strokes
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -160,7 +160,7 @@ def test_the_plugins_menu_gives_a_panel_whose_strokes_outlast_it(desk, images, t
     window = desk.viewer.window
     window.remove_dock_widget(window.add_plugin_dock_widget("fernery", "Run a model")[0])
     dock, panel = window.add_plugin_dock_widget("fernery", "Paint and segment")
-    panel.start(Project([images]))
+    panel.start(StrokeFolder([images]))
     desk.until(lambda: panel.layers)
     desk.viewer.layers["strokes"].data = strokes()
     desk.until(lambda: panel.status.text() == "Up to date.")

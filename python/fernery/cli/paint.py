@@ -22,13 +22,13 @@ def paint(
     """Open napari with the painting panel. Strokes are saved as they are made."""
     if not find_spec("napari") or not any(map(find_spec, ("PyQt6", "PySide6", "PyQt5"))):
         raise ValueError('painting needs napari and Qt; install them with: pip install "fernery[napari]"')
-    from fernery.napari.project import Project
-    from fernery.napari.sample import write_sample
+    from fernery.datasets import StrokeFolder
+    from fernery.demo.sample import write_sample
 
     # Without one, Qt aborts the process.
     if sys.platform == "linux" and not any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise ValueError("painting needs a screen, but DISPLAY is not set")
-    project = Project(inputs or [write_sample()], out)
+    project = StrokeFolder(inputs or [write_sample()], out)
     from fernery.napari.window import run_window
 
     run_window(project)

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from fernery.datasets.labelled import *  # noqa: F403
     from fernery.datasets.object_sets import *  # noqa: F403
     from fernery.datasets.segmentation import *  # noqa: F403
+    from fernery.datasets.stroke_classes import *  # noqa: F403
+    from fernery.datasets.stroke_folder import *  # noqa: F403
 
 __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
@@ -19,5 +21,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
         "labelled": ["LabelledImages", "read_labelled"],
         "object_sets": ["ObjectSet", "read_objects"],
         "segmentation": ["SegmentationSet", "read_segmentation_folder"],
+        "stroke_classes": ["StrokeClasses"],
+        "stroke_folder": ["StrokeFolder"],
     },
 )

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fernery.boxes import corners_of
-
 Layer = tuple[Any, dict[str, Any], str]
 """Its data, its keyword arguments and its type."""
+
+_CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]  # of a box
 
 
 class Answer(NamedTuple):
@@ -49,7 +49,7 @@ def _objects(model: Any, images: list[Any], shape: tuple[int, ...]) -> Answer:
 
 def _detections(model: Any, images: list[Any], shape: tuple[int, ...]) -> Answer:
     found = model.predict(images)
-    outlines = [corners_of(own.boxes) if own.corners is None else own.corners for own in found]
+    outlines = [own.outlines for own in found]
     texts = [
         f"{label} {score:.2f}" for own in found for label, score in zip(own.labels, own.scores, strict=True)
     ]
@@ -62,14 +62,14 @@ def _defects(model: Any, images: list[Any], shape: tuple[int, ...]) -> Answer:
     look = {"colormap": "inferno", "opacity": 0.5, "contrast_limits": (0, max(worst.score, worst.threshold))}
     heat = np.stack([own.map for own in found]).reshape(shape), {"name": "heat map", **look}, "image"
     texts = ["defect" for own in found for _ in own.boxes]
-    boxes = _outlines("defects", [corners_of(own.boxes) for own in found], texts, shape)
+    boxes = _outlines("defects", [own.boxes[:, _CORNERS] for own in found], texts, shape)
     verdict = "Defective" if worst.defective else "Good"
     return Answer([heat, *boxes], f"{verdict}: {worst.score:.2f}, where up to {worst.threshold:.2f} passes.")
 
 
 def _names(model: Any, images: list[Any], shape: tuple[int, ...]) -> Answer:
     texts = [f"{model.classes_[row.argmax()]} {row.max():.0%}" for row in model.predict_proba(images)]
-    frames = [corners_of(np.array([[0, 0, shape[-1], shape[-2]]]))] * len(images)
+    frames = [np.array([[0, 0, shape[-1], shape[-2]]])[:, _CORNERS]] * len(images)
     line = texts[0] if len(texts) == 1 else f"{len(texts)} pictures named."
     return Answer(_outlines("label", frames, texts, shape), line)
 

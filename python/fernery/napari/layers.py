@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from napari.utils.colormaps import Colormap, DirectLabelColormap
 
-from fernery.napari.classes import Classes
+from fernery.datasets import StrokeClasses
 from fernery.napari.places import Place
-from fernery.napari.project import MOST_CLASSES
 from fernery.napari.sheet import Sheet, View
 
 ALL_CHANNELS = "fernery channels"
@@ -22,7 +21,7 @@ class Layers:
     """`changed` is called with the sheet whose strokes may have changed."""
 
     def __init__(
-        self, viewer: Any, sheet: Sheet, classes: Classes, changed: Callable[[Sheet], object]
+        self, viewer: Any, sheet: Sheet, classes: StrokeClasses, changed: Callable[[Sheet], object]
     ) -> None:
         self._viewer, self._changed, self._is_turning = viewer, changed, False
         picture = sheet.picture
@@ -108,7 +107,7 @@ class Layers:
         if self.sheet.can_paint:
             self.strokes.mode = "paint"
 
-    def recolour(self, classes: Classes) -> None:
+    def recolour(self, classes: StrokeClasses) -> None:
         self.strokes.colormap, self.result.colormap = _colormap(classes), _colormap(classes)
 
     def refresh(self, pages: list[int]) -> None:
@@ -160,8 +159,10 @@ def _arrays(sheet: Sheet) -> list[Any]:
     ]
 
 
-def _colormap(classes: Classes) -> DirectLabelColormap:
-    colours: dict[int | None, str] = {value: classes.colour(value) for value in range(1, MOST_CLASSES + 1)}
+def _colormap(classes: StrokeClasses) -> DirectLabelColormap:
+    colours: dict[int | None, str] = {
+        value: classes.colour(value) for value in range(1, classes.max_count + 1)
+    }
     return DirectLabelColormap(color_dict=colours | {None: "white", 0: "transparent"})
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from qtpy.QtWidgets import QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
 import fernery
-from fernery.errors import naming
 from fernery.napari.answers import Answer, answer
 from fernery.napari.layers import ALL_CHANNELS
+from fernery.napari.lines import about
 from fernery.napari.widgets import Courier, button, line, row
 from fernery.napari.worker import Worker
 
@@ -55,7 +55,7 @@ class ModelPanel(QWidget):  # type: ignore[misc]
             pixels = first.metadata.get(ALL_CHANNELS, pixels)
         if first.rgb:
             pixels = pixels[..., :3]
-        with naming(first.name, instead_of="images[0]"):
+        with about(first.name):
             found = answer(model, pixels, arrays[0].shape[: first.ndim], first.scale.tolist())
         self._courier.send(self._show, found, first, file.stem)
 

@@ -20,12 +20,12 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from fernery.datasets import StrokeClasses, StrokeFolder
 from fernery.napari.layers import Layers
-from fernery.napari.project import MOST_CLASSES, Project
+from fernery.napari.lines import in_a_line
 from fernery.napari.session import News, Roles, Session
 from fernery.napari.sheet import Sheet
 from fernery.napari.widgets import ClassRow, Courier, button, line, row
-from fernery.napari.worker import in_a_line
 
 _NEXT_PLACE = "N"
 _SETTLING = 60  # milliseconds for which the view must stand still
@@ -97,7 +97,7 @@ class PaintPanel(QWidget):  # type: ignore[misc]
         assert self.session is not None  # or the controls are disabled
         return self.session
 
-    def start(self, project: Project, n_jobs: int | None = None) -> None:
+    def start(self, project: StrokeFolder, n_jobs: int | None = None) -> None:
         """Opens a project, in place of any other."""
         self.finish()
         self.objects.setChecked(False)
@@ -189,7 +189,7 @@ class PaintPanel(QWidget):  # type: ignore[misc]
             box.clear()
             box.addItems(items)
             box.setCurrentIndex(chosen if 0 <= chosen < len(items) else usual)
-        self.add_class.setEnabled(classes.count < MOST_CLASSES)
+        self.add_class.setEnabled(classes.count < StrokeClasses.max_count)
 
     def _show_layers(self) -> None:
         counting = self.objects.isChecked()
@@ -218,7 +218,7 @@ class PaintPanel(QWidget):  # type: ignore[misc]
             or not (value := self.layers.strokes.selected_label)
         ):
             return
-        if value > min(len(self.rows) + 1, MOST_CLASSES):
+        if value > min(len(self.rows) + 1, StrokeClasses.max_count):
             self.layers.strokes.selected_label = len(self.rows)
         elif value > len(self.rows):
             self._add_class()
@@ -280,7 +280,7 @@ class PaintPanel(QWidget):  # type: ignore[misc]
     def _open(self, chosen: Sequence[str]) -> None:
         try:
             if any(chosen):
-                self.start(Project(list(map(Path, chosen))))
+                self.start(StrokeFolder(list(map(Path, chosen))))
         except (ValueError, OSError) as error:
             self.problem.setText(in_a_line(error))
 

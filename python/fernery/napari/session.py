@@ -17,14 +17,13 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 import fernery
-from fernery.errors import naming
+from fernery import Stack, read_stack
+from fernery.datasets import StrokeFolder
 from fernery.napari import exports
-from fernery.napari.classes import Classes
-from fernery.napari.pictures import Picture
+from fernery.napari.lines import about, in_a_line
 from fernery.napari.places import Place, best_place
-from fernery.napari.project import Project, Strokes
-from fernery.napari.sheet import Sheet, View
-from fernery.napari.worker import Worker, in_a_line
+from fernery.napari.sheet import Sheet, Strokes, View
+from fernery.napari.worker import Worker
 
 News = Literal["opened", "result", "status", "problem", "place", "progress", "errand"]
 """With a Sheet; the Sheet and the pages that changed; a line; a line; a Place; (done, total); and a line."""
@@ -42,7 +41,7 @@ class Roles(NamedTuple):
 class _Lesson(NamedTuple):
     """All that a fit depends on. It is replaced at each change."""
 
-    painted: dict[Path, tuple[Picture, Strokes]]
+    painted: dict[Path, tuple[Stack, Strokes]]
     names: dict[int, str]
     volumes: bool
     roles: Roles | None = None
@@ -52,9 +51,9 @@ class Session:
     """`tell(news, value)` is called on the threads that do the work."""
 
     def __init__(
-        self, project: Project, tell: Callable[[News, Any], object], n_jobs: int | None = None
+        self, project: StrokeFolder, tell: Callable[[News, Any], object], n_jobs: int | None = None
     ) -> None:
-        self.project, self.classes, self.features = project, Classes(project.root), fernery.FeatureCache()
+        self.project, self.classes, self.features = project, project.classes, fernery.FeatureCache()
         self.sheet: Sheet | None = None
         self._tell, self._n_jobs, self._view, self._is_closed = tell, n_jobs, View(), False
         self._lesson = _Lesson({}, self.classes.names, self.classes.volumes)
@@ -206,7 +205,7 @@ class Session:
             return model.fit(images, strokes=strokes, names=lesson.names)
 
     @staticmethod
-    def _require_same_channels(picture: Picture, lesson: _Lesson) -> None:
+    def _require_same_channels(picture: Stack, lesson: _Lesson) -> None:
         """The estimator would say so too, but knows the arrays only by their numbers."""
         first, _ = next(iter(lesson.painted.values()))
         counts = len(picture.limits), len(first.limits)
@@ -230,7 +229,7 @@ class Session:
             return
         try:
             model = self.model()
-            with naming(sheet.picture.path, instead_of="images[0]"):
+            with about(sheet.picture.path):
                 for pages in sheet.fill(model, self._view):
                     self._tell("result", (sheet, pages))
                     self._tell("status", _summary(model, sheet))
@@ -246,7 +245,7 @@ class Session:
         painted = {}
         for name in self.project.painted:
             try:
-                picture = Picture.read(self.project.pictures[name])
+                picture = read_stack(self.project.pictures[name])
                 painted[name] = picture, self.project.read_strokes(name, picture)
             except (ValueError, OSError) as error:
                 self._tell("problem", in_a_line(error))
@@ -267,7 +266,7 @@ class Session:
         if name in self._lesson.painted:
             picture, strokes = self._lesson.painted[name]
         else:
-            picture, strokes = Picture.read(self.project.pictures[name]), None
+            picture, strokes = read_stack(self.project.pictures[name]), None
             try:
                 strokes = self._unsaved.get(name, self.project.read_strokes(name, picture))
             except (ValueError, OSError) as error:

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 import fernery
-from fernery.napari.pictures import Picture
-from fernery.napari.project import Strokes
 
 Box = tuple[int, int, int, int]
+Strokes = NDArray[np.uint8]
+"""Pages × H × W, where 0 is unpainted."""
 
 _LARGE = 1024**2  # pixels, of a page on which what is in view is worth a pass of its own
 _HUGE = 1800**2  # of a view, which then has several to each of the screen's
@@ -26,7 +27,7 @@ class View(NamedTuple):
 class Sheet:
     """Each array is pages × H × W. napari's layers show these very arrays, and paint on `strokes`."""
 
-    def __init__(self, name: Path, picture: Picture, strokes: Strokes | None) -> None:
+    def __init__(self, name: Path, picture: fernery.Stack, strokes: Strokes | None) -> None:
         shape = picture.pages.shape[:3]
         self.name, self.picture, self.can_paint = name, picture, strokes is not None
         self.strokes = np.zeros(shape, np.uint8) if strokes is None else strokes.copy()

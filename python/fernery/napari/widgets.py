@@ -17,7 +17,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from fernery.napari.classes import MOST_WEIGHT
+from fernery.datasets import StrokeClasses
 
 _NOTCHES = 4  # of a slider, for each doubling
 
@@ -77,7 +77,7 @@ class ClassRow(QWidget):  # type: ignore[misc]
         self._show_colour(colour)
         self.slider, self._factor = QSlider(Qt.Orientation.Horizontal), QLabel(f"×{weight:.2g}")
         self.slider.setToolTip("Its weight: to the right the class grows, and to the left it shrinks")
-        reach = round(_NOTCHES * math.log2(MOST_WEIGHT))
+        reach = round(_NOTCHES * math.log2(StrokeClasses.max_weight))
         self.slider.setRange(-reach, reach)
         self.slider.setValue(round(_NOTCHES * math.log2(weight)))
         self.slider.valueChanged.connect(self._slid)
@@ -87,7 +87,7 @@ class ClassRow(QWidget):  # type: ignore[misc]
         self.layout().setContentsMargins(0, 0, 0, 0)
 
     def _slid(self, notch: int) -> None:
-        weight = max(1 / MOST_WEIGHT, float(f"{2 ** (notch / _NOTCHES):.2g}"))
+        weight = max(1 / StrokeClasses.max_weight, float(f"{2 ** (notch / _NOTCHES):.2g}"))
         self._factor.setText(f"×{weight:.2g}")
         self.weighed.emit(weight)
 

@@ -4,9 +4,9 @@ import gc
 
 import napari
 
+from fernery.datasets import StrokeFolder
 from fernery.napari.model_panel import ModelPanel
 from fernery.napari.paint_panel import PaintPanel
-from fernery.napari.project import Project
 
 
 def open_window() -> tuple[napari.Viewer, PaintPanel, ModelPanel]:
@@ -17,7 +17,7 @@ def open_window() -> tuple[napari.Viewer, PaintPanel, ModelPanel]:
     return viewer, painting, running
 
 
-def run_window(project: Project) -> None:
+def run_window(project: StrokeFolder) -> None:
     _, painting, _ = open_window()
     gc.freeze()  # a full collection of napari's objects would stop every thread for a third of a second
     painting.start(project)

@@ -1,23 +1,12 @@
 """A thread that keeps work away from the interface."""
 
-import logging
 import threading
 from collections.abc import Callable, Hashable
 
-from fernery.progress import Cancelled, cancelled_by
+from fernery import Cancelled, cancelled_by
+from fernery.napari.lines import in_a_line
 
 Job = Callable[[], object]
-
-
-def in_a_line(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename is not None:
-        return f"{error.filename}: {error.strerror}"
-    if isinstance(error, MemoryError):
-        return "Out of memory."
-    if not isinstance(error, ValueError | OSError):
-        logging.getLogger(__name__).debug("unexpected error", exc_info=error)
-        return f"{type(error).__name__}: {error}"
-    return str(error)
 
 
 class Worker:

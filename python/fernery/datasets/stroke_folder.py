@@ -1,6 +1,6 @@
 """The folder that strokes are kept in, laid out for `fernery train segment --strokes`.
 
-Pictures in a folder called images/ get strokes/ beside it. Any others get a folder painted/ among them, whose
+Pictures in a set's images/ get strokes/ beside it. Any others get a folder painted/ among them, whose
 images/ holds a link to each picture that has strokes.
 """
 
@@ -9,7 +9,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
@@ -18,34 +18,44 @@ from numpy.typing import NDArray
 
 from fernery.datasets.mask_names import match
 from fernery.datasets.masks import read_mask
+from fernery.datasets.stroke_classes import StrokeClasses
+from fernery.errors import unknown
 from fernery.io.folders import find_images
 from fernery.io.images import pages_of, write_image
-from fernery.io.outputs import Output, replacing
+from fernery.io.outputs import FilePath, Output, replacing
 from fernery.io.seals import sealed_kind
+from fernery.io.stacks import Stack
 from fernery.io.tiff import geometry
 from fernery.io.tiff_writing import writing_tiff
-from fernery.napari.pictures import Picture
+
+__all__ = ["StrokeFolder"]
 
 Strokes = NDArray[np.uint8]
 """Pages × H × W, where 0 is unpainted."""
 
-MOST_CLASSES = 32
+_MOST = StrokeClasses.max_count
 _KIND, _OWN_FOLDER, _KEPT_FOLDER = "strokes", "painted", ".earlier"
-_RESULTS = ("predicted", "counted")
+_LABELS, _RESULTS = ("strokes", "masks"), ("predicted", "counted")
 
 
-class Project:
-    """`pictures` gives the file of each name under images/, in the order in which training reads them."""
+class StrokeFolder:
+    """Where the strokes on some pictures, stacks or folders are kept. Nothing is written until some are.
 
-    def __init__(self, inputs: Sequence[Path], root: Path | None = None) -> None:
+    `root` is what `fernery train segment --strokes` takes; by default it lies by the first input. `pictures`
+    gives the file of each name under its images/, in the order in which training reads them, and `first` is
+    the name of the first input's. `classes` are its `StrokeClasses`.
+    """
+
+    def __init__(self, inputs: Sequence[FilePath], root: FilePath | None = None) -> None:
+        if isinstance(inputs, str | os.PathLike) or not inputs:
+            raise ValueError("inputs must be a list of one or more pictures or folders")
         given = [Path(os.path.abspath(path)) for path in inputs]  # noqa: PTH100
         for path in given:
             path.stat()
         home = given[0] if given[0].is_dir() else given[0].parent
         if given[0].is_dir() and (home / "images").is_dir():
             given[0] = home = home / "images"
-        usual = home.parent if home.name == "images" else home / _OWN_FOLDER
-        self.root = usual if root is None else Path(os.path.abspath(root))  # noqa: PTH100
+        self.root = _usual_root(home) if root is None else Path(os.path.abspath(root))  # noqa: PTH100
         self._images, self._strokes = self.root / "images", self.root / "strokes"
 
         found = {path.relative_to(self._images): path for path in _images_in(self._images)}
@@ -56,12 +66,12 @@ class Project:
         ]
         self.first = chosen[0]
         self.pictures = dict(sorted(found.items(), key=lambda entry: entry[0].parts))
-        self._files = self._find_strokes()
+        self.classes, self._files = StrokeClasses(self.root), self._find_strokes()
         self._stamps: dict[Path, tuple[int, int]] = {}
         self._spare: Path | None = None
 
     def pictures_in(self, folder: Path) -> list[Path]:
-        """Those in a folder and below it, less the project's own strokes, links and results."""
+        """Those in a folder and below it, less the folder's own strokes, links and results."""
         ours = [self.root / name for name in ("strokes", *_RESULTS)] + [folder / _OWN_FOLDER]
         ours += [self.root] if folder in self.root.parents else []
         if not (files := [file for file in find_images(folder) if not any(map(file.is_relative_to, ours))]):
@@ -97,7 +107,9 @@ class Project:
         """The names of the pictures that have a file of strokes."""
         return [name for name in self.pictures if name in self._files]
 
-    def read_strokes(self, name: Path, picture: Picture) -> Strokes:
+    def read_strokes(self, name: Path, picture: Stack) -> Strokes:
+        """Pages × H × W bytes for the picture of that name, in which 0 is unpainted."""
+        name = self._known(name)
         strokes = np.zeros(picture.pages.shape[:3], np.uint8)
         if (file := self._files.get(name)) is None:
             return strokes
@@ -108,13 +120,20 @@ class Project:
         for own, page in zip(strokes, pages, strict=True):
             mask = read_mask(page, str(file), strokes=True).fitted_to(picture.path, own.shape)
             values = mask.runs()[2]
-            if mask.is_rgb or values.min() < 0 or values.max() > MOST_CLASSES:
-                raise ValueError(f"{file}: to be painted on, strokes must be numbers up to {MOST_CLASSES}")
+            if mask.is_rgb or values.min() < 0 or values.max() > _MOST:
+                raise ValueError(f"{file}: to be painted on, strokes must be numbers up to {_MOST}")
             own[:] = mask.pixels
         return strokes
 
     def write_strokes(self, name: Path, strokes: Strokes) -> None:
-        """Any file in the way that this project did not write is first copied to strokes/.earlier/."""
+        """Replaces a picture's file of strokes in one step, or removes it if nothing is painted.
+
+        Any file in the way that was neither read nor written as strokes here, or that another program made,
+        is first copied to strokes/.earlier/.
+        """
+        name, strokes = self._known(name), np.asarray(strokes)
+        if strokes.ndim != 3 or strokes.dtype != np.uint8:
+            raise ValueError(f"strokes must be pages × H × W bytes, not {strokes.shape} of {strokes.dtype}")
         earlier, file = self._files.get(name), self._file_for(name, len(strokes))
         for path in {earlier or file, file}:
             if path.exists() and (self._stamps.get(path) != _stamp(path) or sealed_kind(path) != _KIND):
@@ -131,11 +150,16 @@ class Project:
             earlier.unlink(missing_ok=True)
 
     def write_spare(self, name: Path, strokes: Strokes) -> Path:
-        """For strokes that the project's folder will not take. Gives the temporary folder that has them."""
+        """For strokes that the root will not take. Gives the temporary folder that has them."""
         self._spare = self._spare or Path(tempfile.mkdtemp(prefix="fernery-strokes-"))
         file = self._spare / self._file_for(name, len(strokes)).relative_to(self._strokes)
         _write(Output(file, _KIND), strokes, self.pictures[name])
         return self._spare
+
+    def _known(self, name: FilePath) -> Path:
+        if Path(name) not in self.pictures:
+            raise unknown("picture", os.fspath(name), islice(self.pictures, 20))
+        return Path(name)
 
     def _file_for(self, name: Path, pages: int) -> Path:
         """A new file has the picture's whole name, so that no later picture of that stem can claim it."""
@@ -158,6 +182,16 @@ class Project:
                 link.symlink_to(os.path.relpath(picture.resolve(), link.parent.resolve()))
             except OSError:  # not every file system has links
                 _copy(picture, link)
+
+
+def _usual_root(home: Path) -> Path:
+    """Far above the pictures, a folder called images/ is a set's only if labels lie beside it."""
+    if home.name != "images" and (home / _OWN_FOLDER / "strokes").is_dir():
+        return home / _OWN_FOLDER
+    for height, folder in enumerate([home, *home.parents]):
+        if folder.name == "images" and (height < 2 or any((folder.parent / n).is_dir() for n in _LABELS)):
+            return folder.parent
+    return home / _OWN_FOLDER
 
 
 def _copy(file: Path, to: Path) -> None:

@@ -9,12 +9,15 @@ import numpy as np
 
 from fernery._core import usual_extent
 from fernery.io.images import Pixels, read_pages
+from fernery.io.outputs import FilePath
 from fernery.io.tiff import geometry
 from fernery.io.volumes import Volume, volumes_of
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class Stack:
+    """All the pages of a picture or a TIFF stack, as `read_stack` gives them."""
+
     path: Path
     pages: Pixels
     """N×H×W or N×H×W×C, in the file's order."""
@@ -26,30 +29,9 @@ class Picture:
     limits: list[tuple[float, float]]
     """The black and the white of each channel."""
 
-    @classmethod
-    def read(cls, path: Path) -> "Picture":
-        pages, layout = list(read_pages(path)), geometry(path)
-        if len({page.shape for page in pages}) > 1:
-            raise ValueError(f"{path}: its pages differ in size; save them as separate files")
-        axes, outer = layout.axes, layout.shape[:-2]
-        if math.prod(outer) != len(pages):
-            axes, outer = "IYX", (len(pages),)
-        x, y = layout.pixel_size or (1, 1)
-        sizes = {"X": x, "Y": y, "Z": layout.spacing or x, "I": layout.spacing or x}
-        middle = np.atleast_3d(pages[len(pages) // 2])
-        extents = [usual_extent(middle[..., channel]) for channel in range(middle.shape[2])]
-        return cls(
-            path,
-            np.stack(pages),
-            axes,
-            (*outer, *middle.shape[:2]),
-            tuple(sizes.get(axis, 1) for axis in axes),
-            layout.unit if layout.pixel_size else None,
-            [(low, high if high > low else low + max(1, abs(low))) for low, high in extents],
-        )
-
     @property
     def is_rgb(self) -> bool:
+        """Whether it has three channels of bytes."""
         return self.pages.dtype == np.uint8 and self.pages.shape[3:] == (3,)
 
     @cached_property
@@ -63,3 +45,26 @@ class Picture:
             (run, replace(volume, slices=[self.pages[number] for number in run]))
             for run, volume in zip(runs, found, strict=True)
         ]
+
+
+def read_stack(path: FilePath) -> Stack:
+    """A file's pages in one array, with what a viewer needs: its axes, pixel size, unit and contrast."""
+    pages, layout = list(read_pages(path)), geometry(path)
+    if len({page.shape for page in pages}) > 1:
+        raise ValueError(f"{path}: its pages differ in size; save them as separate files")
+    axes, outer = layout.axes, layout.shape[:-2]
+    if math.prod(outer) != len(pages):
+        axes, outer = "IYX", (len(pages),)
+    x, y = layout.pixel_size or (1, 1)
+    sizes = {"X": x, "Y": y, "Z": layout.spacing or x, "I": layout.spacing or x}
+    middle = np.atleast_3d(pages[len(pages) // 2])
+    extents = [usual_extent(middle[..., channel]) for channel in range(middle.shape[2])]
+    return Stack(
+        Path(path),
+        np.stack(pages),
+        axes,
+        (*outer, *middle.shape[:2]),
+        tuple(sizes.get(axis, 1) for axis in axes),
+        layout.unit if layout.pixel_size else None,
+        [(low, high if high > low else low + max(1, abs(low))) for low, high in extents],
+    )
