@@ -52,9 +52,14 @@ def match(
 ) -> dict[Path, Path]:
     """Each image's mask. `folders` hold the images and the masks. If `partial`, some may have none."""
     by_key, by_stem = defaultdict(list), defaultdict(list)
+    names = {image.relative_to(folders[0]) for image in images} if partial else set()
     for mask in masks:
-        by_stem[mask.with_suffix("")].append(mask)
-        for own in enumerate(_keys(mask, folders[1], is_mask=True)):
+        own_keys, name = list(enumerate(_keys(mask, folders[1], is_mask=True))), mask.relative_to(folders[1])
+        if {name, name.with_suffix("")} & names:  # it has one image's whole name, so it is no other's
+            del own_keys[2:]
+        else:
+            by_stem[mask.with_suffix("")].append(mask)
+        for own in own_keys:
             by_key[own].append(mask)
     owners: dict[Path, tuple[int, Path]] = {}
     lacking = []
