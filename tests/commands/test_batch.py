@@ -3,8 +3,10 @@
 import csv
 import json
 import os
+import re
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -177,6 +179,47 @@ def test_a_damaged_page_is_named_and_the_stack_is_finished(cli):
     done = cli("predict", MODELS[0], "stack.tif")
     assert (done.status, len(rows_of(done.out))) == (1, 4)
     assert "stack.tif (page 2): cannot read" in done.err
+
+
+def damaged_video(damaged):
+    """Six frames, of which some are overwritten with zeros."""
+    frame = fernery.read_image("segment/test/images/0.png")[:96, :96]
+    with writing_video("clip.avi", 25) as add:
+        for number in range(6):
+            add(np.roll(frame, 2 * number, axis=1))
+    data = bytearray(Path("clip.avi").read_bytes())
+    starts = [found.start() for found in re.finditer(b"\xff\xd8\xff", data)]
+    for start in (starts[number] for number in damaged):
+        (length,) = struct.unpack_from("<I", data, start - 4)
+        data[start : start + length] = bytes(length)
+    Path("clip.avi").write_bytes(data)
+
+
+def black_frames(path):
+    return [number for number, frame in enumerate(Video(path)) if frame.mean() < 5]
+
+
+@pytest.mark.parametrize("model", ["segment/model.fern", "objects/model.fern"])
+def test_a_damaged_frame_leaves_a_blank_page_so_that_the_others_keep_their_numbers(cli, model):
+    is_mask, good, damaged = model.startswith("segment"), [1, 4, 5], [0, 2, 3]
+    damaged_video([])
+    cli("predict", model, "clip.avi", "-o", "whole")
+    damaged_video(damaged)
+    done = cli("predict", model, "clip.avi", "-o", "out", "--draw", "drawn", *["--uncertainty"] * is_mask)
+    assert (done.status, done.err.count("is damaged")) == (1, 3)
+    pages = tifffile.imread("out/clip.tif")
+    np.testing.assert_array_equal(pages[good], tifffile.imread("whole/clip.tif")[good])
+    assert (pages[damaged] == (255 if is_mask else 0)).all()
+    assert black_frames(next(Path("drawn").glob("*.mp4"))) == damaged
+    if is_mask:
+        unknown = np.isnan(tifffile.imread("out/clip-uncertainty.tif")).all(axis=(1, 2))
+        assert np.flatnonzero(unknown).tolist() == damaged
+
+
+def test_a_damaged_frame_keeps_its_place_in_a_tracks_drawing(cli):
+    damaged_video([3])
+    assert cli("track", "clip.avi", "--box", "20,20,60,60", "--start", 1, "--draw", "a.avi").status == 1
+    assert black_frames("a.avi") == [2]
 
 
 def test_every_page_of_a_stack_is_tracked(cli):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from fernery.commands.sources import Picture, Source
@@ -35,6 +36,20 @@ class Product(Protocol):
 
     def writing(self, files: Sequence[Output], first: Picture) -> AbstractContextManager[Add]:
         """Yields a function that takes each picture of a source, and what was rendered for it."""
+
+
+def in_their_places(add: Callable[[NDArray[Any]], None], blank: Any = 0) -> Add:
+    """For a video's frames. One that has no result, as it was damaged, is filled with `blank`."""
+    added = 0
+
+    def add_in_place(picture: Picture, values: NDArray[Any]) -> None:
+        nonlocal added
+        for _ in range(added, picture.number):
+            add(np.full_like(values, np.nan if values.dtype.kind == "f" else blank))
+        add(values)
+        added = picture.number + 1
+
+    return add_in_place
 
 
 @dataclass(frozen=True)
@@ -67,7 +82,7 @@ class Drawings:
         from fernery.io.video import writing_video
 
         with writing_video(files[0], first.fps) as add:
-            yield lambda _, drawn: add(drawn)
+            yield in_their_places(add)
 
 
 @dataclass(frozen=True)
@@ -82,6 +97,8 @@ class Maps:
     """If given, a still that is no TIFF gets a PNG instead."""
     rgb: bool = False
     channel_names: Sequence[str] | None = None
+    blank: Any = 0
+    """The value or colour of a video's frame that has no result. Floats have NaN."""
 
     def endings(self, source: Source) -> list[str]:
         plain = source.is_still and Path(source.name).suffix.lower() not in (".tif", ".tiff")
@@ -114,6 +131,6 @@ class Maps:
                 add_page(values)
                 added += 1
 
-            yield add
+            yield in_their_places(add_page, self.blank) if source.is_video else add
             if pages is not None and added < pages:
                 raise ValueError(f"{file} is not written, as it would lack a page")

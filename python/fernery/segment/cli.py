@@ -19,7 +19,7 @@ from fernery.io.images import Pixels
 from fernery.io.volumes import Volume
 from fernery.segment import Segmenter
 from fernery.segment.estimator import Slice
-from fernery.segment.outputs import file_type, write_png
+from fernery.segment.outputs import blank_label, file_type, write_png
 from fernery.segment.overlays import Overlay
 from fernery.segment.settings import class_factors
 
@@ -152,7 +152,8 @@ def predict(
     painter = model.painter(style=style or "fill")
     folder, classes, names = batch.out_folder(_DEFAULT_FOLDER), model.mask_classes_, _column_names(model)
     png = partial(write_png, mask_classes=classes) if file_type(classes).itemsize <= 2 else None
-    batch.add(Maps(folder, partial(_mask, model), "mask", write_png=png, rgb=classes.form == "colours"))
+    rgb, blank = classes.form == "colours", blank_label(classes)
+    batch.add(Maps(folder, partial(_mask, model), "mask", write_png=png, rgb=rgb, blank=blank))
     if probabilities:
         shares = partial(_probabilities, model)
         batch.add(Maps(folder, shares, "probability map", "-probabilities", channel_names=names))

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from fernery.datasets.mask_classes import MaskClasses
+from fernery.datasets.mask_classes import MaskClasses, usual_void
+from fernery.datasets.masks import unpack
 from fernery.io.outputs import replacing
 
 
@@ -17,6 +18,13 @@ def file_type(mask_classes: MaskClasses) -> np.dtype[Any]:
         return np.dtype(np.uint8)
     types = (np.uint8, np.uint16, np.int32, np.int64)
     return next(np.dtype(t) for t in types if np.array_equal(mask_classes.keys.astype(t), mask_classes.keys))
+
+
+def blank_label(mask_classes: MaskClasses) -> NDArray[Any]:
+    """For a frame with no result: the void, or else 255 if that is no class, or else 0."""
+    key = usual_void(mask_classes.form) if mask_classes.void is None else mask_classes.void
+    blank = np.array(0 if key in mask_classes.keys else key)
+    return unpack(blank) if mask_classes.form == "colours" else blank.astype(file_type(mask_classes))
 
 
 def write_png(path: str | os.PathLike[str], labels: NDArray[Any], mask_classes: MaskClasses) -> None:

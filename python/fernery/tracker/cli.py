@@ -9,8 +9,9 @@ import typer
 from fernery import progress
 from fernery.commands.claims import Claims
 from fernery.commands.options import Overwrite, Seed
+from fernery.commands.products import in_their_places
 from fernery.commands.results import result_table
-from fernery.commands.sources import frames_of, open_video, source_of
+from fernery.commands.sources import Picture, frames_of, open_video, source_of
 from fernery.commands.terminal import complain
 from fernery.errors import naming
 from fernery.io.folders import find_images
@@ -69,7 +70,9 @@ def track(
 
     with ExitStack() as stack:
         write = stack.enter_context(result_table(table, header, live=source.is_live))
-        add_frame = None if drawn is None else stack.enter_context(writing_video(drawn, opened.fps))
+        add_frame = None
+        if drawn is not None:
+            add_frame = in_their_places(stack.enter_context(writing_video(drawn, opened.fps)))
         for number, frame in stack.enter_context(closing(frames_of(opened, source))):
             if number < start:
                 continue
@@ -88,7 +91,7 @@ def track(
             for identity, sighting in zip(ids, sightings, strict=True):
                 write([number, *identity, *_cells(sighting)])
             if add_frame is not None:
-                add_frame(draw_sighting(frame, *sightings))
+                add_frame(Picture(source, number - start), draw_sighting(frame, *sightings))
             progress.report("tracking", number + 1, opened.count)
         if not started:
             raise ValueError(f"{opened.name}: it ends before frame {start}")
