@@ -263,3 +263,36 @@ def test_a_mask_may_lie_in_the_transparency_alone(tmp_path, colour):
     shapes = np.uint8(discs([255] * 3))
     Image.fromarray(np.dstack([np.full_like(shapes, colour)] * 3 + [shapes])).save(tmp_path / "layer.png")
     assert np.array_equal(read_mask(tmp_path / "layer.png", "mask").pixels, shapes)
+
+
+def numbered_stack(path, axes, shape):
+    """Each page holds 10 z + t."""
+    z, t = np.indices(shape) if axes != "TZ" else np.indices(shape)[::-1]
+    pages = np.tile(np.uint8(10 * z + t)[..., None, None], (24, 24))
+    tifffile.imwrite(path, pages, photometric="minisblack", metadata={"axes": axes + "YX"})
+    return path
+
+
+@pytest.mark.parametrize("slices", [2, 5])
+@pytest.mark.parametrize("orders", [("ZT", "TZ"), ("TZ", "ZT"), ("ZT", "ZT"), ("ZT", "QQ")])
+def test_pages_are_paired_by_their_axes_and_not_by_their_order(tmp_path, orders, slices):
+    image, mask = (
+        numbered_stack(tmp_path / name, axes, (2, slices) if axes == "TZ" else (slices, 2))
+        for name, axes in zip(("image.tif", "mask.tif"), orders, strict=True)
+    )
+    pairs = pair_up([image], [mask], None)
+    assert len(pairs) == 2 * slices
+    for pixels, labels in (pair.read() for pair in pairs):
+        np.testing.assert_array_equal(labels.pixels, pixels)
+
+
+@pytest.mark.parametrize("axes", ["ZT", "QQ"])
+def test_a_mask_of_as_many_pages_on_other_axes_is_refused(tmp_path, axes):
+    image, mask = (
+        numbered_stack(tmp_path / "a.tif", "ZT", (5, 2)),
+        numbered_stack(tmp_path / "b.tif", axes, (2, 5)),
+    )
+    with pytest.raises(
+        ValueError, match=r"b\.tif: the mask has the axes .*a\.tif has ZTYX and \(5, 2, 24, 24\)"
+    ):
+        pair_up([image], [mask], None)

@@ -1,5 +1,6 @@
 """Matching images with their masks, page by page."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from fernery.errors import naming
 from fernery.io.images import (
     ImageLike,
     Images,
+    Page,
     Pixels,
     image_list,
     image_name,
@@ -90,11 +92,40 @@ def pair_up(
             )
         pairs += [
             Pair(page, mask, image_name(page, index), image_name(mask, index, argument), strokes is not None)
-            for page, mask in zip(pages, mask_pages, strict=True)
+            for page, mask in zip(pages, in_order_of(pages, mask_pages), strict=True)
         ]
     if not pairs:
         raise ValueError("none of the images has strokes")
     return pairs
+
+
+def in_order_of(pages: Sequence[ImageLike], masks: Sequence[ImageLike]) -> Sequence[ImageLike]:
+    """Each page's mask, where two files of as many pages may store their axes, say Z and T, in two orders."""
+    if not isinstance(image := pages[0], Page) or not isinstance(mask := masks[0], Page):
+        return masks
+    from fernery.io.tiff import geometry
+
+    own, other = geometry(image.path), geometry(mask.path)
+    if any(len(found.axes) < 4 or math.prod(found.shape[:-2]) != len(pages) for found in (own, other)):
+        return masks
+    extents = set(zip(other.axes[:-2], other.shape, strict=False))
+    shared = [
+        axis for axis, n in zip(own.axes, own.shape, strict=True) if axis != "I" and (axis, n) in extents
+    ]
+    places, numbers = (
+        np.moveaxis(
+            np.arange(len(pages)).reshape(found.shape[:-2]),
+            [found.axes.index(axis) for axis in shared],
+            range(-len(shared), 0),
+        )
+        for found in (own, other)
+    )
+    if places.ndim == numbers.ndim and places.shape != numbers.shape:
+        raise ValueError(
+            f"{os.fspath(mask.path)}: the mask has the axes {other.axes} and the shape {other.shape}, "
+            f"but {os.fspath(image.path)} has {own.axes} and {own.shape}"
+        )
+    return [masks[number] for number in numbers.ravel()[places.ravel().argsort()]]
 
 
 def _slice_pairs(
