@@ -349,7 +349,7 @@ def caltech_regions():
 def best():
     paths, labels = folder("caltech101")
     rows = [
-        [count, str(repeated_splits(Classifier("best"), paths, labels, per_class=count, splits=range(10)))]
+        [count, str(repeated_splits(Classifier("best"), paths, labels, per_class=count, keep_copies=True))]
         for count in (30, 15)
     ]
     print_table('preset="best" on Caltech-101', ["images a class", "splits 0-9"], rows)

@@ -105,7 +105,7 @@ def _group_number(index: int, name: Any) -> int:
     return int.from_bytes(blake2b(text.encode("utf-8", "backslashreplace"), digest_size=7).digest())
 
 
-def specimens_of(numbers: NDArray[np.int64]) -> NDArray[np.intp]:
+def specimens_of(numbers: NDArray[np.integer]) -> NDArray[np.intp]:
     """For each image, the first of its group; one with no group stands alone."""
     _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
     return np.where(numbers < 0, np.arange(len(numbers)), firsts[places])

@@ -1,6 +1,8 @@
 """Specimens, the estimate's interval, and answers for pictures unlike any in training."""
 
+import re
 from pathlib import Path
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -14,7 +16,7 @@ from classify.scenes import KINDS, parts, plants
 from fernery import Classifier
 from fernery.classify.labelled_set import Labelling
 from fernery.classify.specimens import with_copies
-from fernery.evaluation import split_per_class
+from fernery.evaluation import repeated_splits, split_per_class
 from fernery.evaluation.classification import rate_interval
 from fernery.io.images import write_image
 from fernery.labels import number_groups
@@ -43,6 +45,54 @@ def test_shots_of_a_specimen_do_not_vouch_for_labels_that_mean_nothing(settings,
     assert (6 if settings else 8) <= model.n_specimens_ <= 8  # edges alone take some ferns for one
     assert model.cv_score_ < 0.85
     assert model.cv_interval_[0] < 0.5
+
+
+def test_specimens_are_found_without_a_fit():
+    images = shots(8, 2)
+    images[5] = np.fliplr(images[4])
+    groups = ["a"] * 4 + [None] * 12
+    found = Classifier().find_specimens(images, np.arange(16) // 8, groups=groups)
+    assert found.tolist() == [0, 0, 0, 0, 4, 4, 6, 6, 8, 8, 10, 10, 12, 12, 14, 14]
+
+
+class Recorder(Classifier):
+    """Notes what each split trains and tests on, and learns nothing."""
+
+    seen: ClassVar[list] = []
+
+    def fit(self, images, labels):
+        self.seen.append(list(map(id, images)))
+        return self
+
+    def predict(self, images):
+        self.seen.append(list(map(id, images)))
+        return [0] * len(images)
+
+
+@pytest.mark.parametrize(("each", "per_class"), [(1, 2), (2, 2), (4, 10)], ids=["none", "some", "many"])
+def test_splits_test_on_no_copy_of_a_training_image(each, per_class):
+    images, labels = shots(8, each), np.arange(8 * each) // (4 * each)
+    Recorder.seen.clear()
+    assert repeated_splits(Recorder(), images, labels, per_class=per_class, splits=1).copies == 8 * (each - 1)
+    train, test = (np.array([list(map(id, images)).index(one) for one in part]) for part in Recorder.seen)
+    assert set(labels[test]) == {0, 1}
+    assert not set(train // each) & set(test // each)
+    if each < 4:
+        usual_train, usual_test = split_per_class(labels, per_class)
+        assert train.tolist() == usual_train.tolist()
+        assert test.tolist() == [one for one in usual_test if one // each not in train // each]
+
+
+def test_copies_flatter_the_splits_command_only_if_it_is_told_to_keep_them(cli, tmp_path):
+    for number, image in enumerate(shots(8, 4)):
+        write_image(tmp_path / str(number // 16) / f"{number}.png", image)
+    honest, kept = (
+        cli("splits", tmp_path, "--per-class", 8, "--repeats", 3, "--no-any-angle", *more)
+        for more in ([], ["--keep-copies"])
+    )
+    rates = [float(re.search(r"rate: +([\d.]+)%", done.out)[1]) for done in (honest, kept)]
+    assert rates[0] < 75 < 90 < rates[1]
+    assert "24 image(s) repeat others" in honest.err
 
 
 def test_given_groups_are_taken_at_their_word():

@@ -15,6 +15,7 @@ from fernery.commands.batch import Batch
 from fernery.commands.jobs import Evaluation, Training
 from fernery.commands.options import Config, Jobs, Preset, Scheduler
 from fernery.commands.results import print_facts
+from fernery.commands.terminal import note
 from fernery.config import configure
 from fernery.datasets.labelled import LabelledImages, read_labelled
 from fernery.io.images import ImageLike, Pixels
@@ -161,6 +162,10 @@ def splits(
     repeats: Annotated[int, typer.Option(metavar="N", min=1, help="How many splits.")] = 10,
     first: Annotated[int, typer.Option(metavar="SEED", min=0, help="The seed of the first split.")] = 0,
     max_test: Annotated[int, typer.Option(metavar="N", min=1, help="Most test images of a class.")] = 50,
+    keep_copies: Annotated[
+        bool,
+        typer.Option("--keep-copies", help="Test on copies of training images, as published protocols do."),
+    ] = False,
     preset: Preset = None,
     config: Config = None,
     learner: Learner = None,
@@ -186,7 +191,17 @@ def splits(
     examples, seeds = _with_classes(read_labelled(data), data), range(first, first + repeats)
     with on_cluster(scheduler):
         scores = repeated_splits(
-            model, *examples, groups=examples.groups, per_class=per_class, splits=seeds, max_test=max_test
+            model,
+            *examples,
+            groups=examples.groups,
+            per_class=per_class,
+            splits=seeds,
+            max_test=max_test,
+            keep_copies=keep_copies,
+        )
+    if scores.copies:
+        note(
+            f"{scores.copies} image(s) repeat others. Those that repeat a training image were not tested on."
         )
     rates = {f"split {seed}": f"{rate:.1%}" for seed, rate in zip(seeds, scores.rates, strict=True)}
     print_facts({**rates, "mean per-class rate": scores})

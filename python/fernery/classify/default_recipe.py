@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fernery import progress
 from fernery._core import Archive, PixelRange
 from fernery.classify.any_angle import Described, better_description
-from fernery.classify.block_solver import exact_sample, solve_in_blocks
+from fernery.classify.block_solver import MOST_EXACT, exact_sample, solve_in_blocks
 from fernery.classify.cue_weights import choose_weights
 from fernery.classify.held_out import HeldOut, Trained
 from fernery.classify.labelled_set import LabelledSet, Labelling
@@ -16,12 +17,15 @@ from fernery.classify.regions import learn_search
 from fernery.classify.score_learner import fit_score_learner, standardised_loss
 from fernery.classify.settings import DefaultSettings
 from fernery.classify.sketches import Memory, Sketches, check_room, rotate_rows
+from fernery.classify.specimens import excerpt, linked, with_described_copies
 from fernery.classify.spill import check_disk
 from fernery.classify.turned_copies import with_turned_copies
 from fernery.classify.zooms import zooms_do_no_harm
 from fernery.io.images import ImageLike
+from fernery.labels import specimens_of
 from fernery.training import vocabularies
 from fernery.training.descriptions import Describer
+from fernery.training.folds import Rows
 from fernery.training.quantising import Floats
 from fernery.training.ridge import FOLDS, RidgeClassifier
 
@@ -66,7 +70,8 @@ def train(
         check_disk(len(others), describer.native.parts)
 
     rows = describer.whole_images(images, n_jobs, chosen)  # which refuses any bad image first
-    described = Described.of(with_turned_copies(everything, chosen), rows)
+    with_turned = with_turned_copies(everything.take(chosen), images, chosen)
+    described = Described.of(with_turned, rows)
     del rows
     if settings.any_angle is None:
         described = better_description(
@@ -100,10 +105,29 @@ def train(
     else:
         archive["zooms"] = np.uint8(zooms_do_no_harm(sample, whole))
     if settings.updatable:
-        archive.put_section("memory", _memory(whole, sample).archive())
+        archive.put_section("memory", _memory(whole, with_turned).archive())
     stack, held_out = fit_score_learner(scores, sample, settings.learner, unseen)
     archive.put_section("stack", stack)
     return Trained(archive, HeldOut(sample, held_out, scores, other_specimens), regions)
+
+
+def find_specimens(images: Sequence[ImageLike], labelling: Labelling, pixel_range: PixelRange) -> Rows:
+    """For each image, the first of its specimen, as `train` would find them. A class is held at a time."""
+    n_jobs, partners = labelling.n_jobs, np.arange(len(images))
+    describer = Describer(
+        vocabularies.learn_describer(images, pixel_range, vocabularies.DEFAULT, n_jobs, labelling.seed)
+    )
+    classes = np.unique(labelling.labels[labelling.groups < 0])
+    for done, label in enumerate(classes, 1):
+        members = np.flatnonzero(labelling.labels == label)
+        for block in np.array_split(members, -(-len(members) // MOST_EXACT)):
+            with progress.listening(None):
+                rows = excerpt(describer.whole_images(images, n_jobs, block))
+                own = with_turned_copies(labelling.take(block), images, block)
+                own = with_described_copies(own, rows, describer.priors)
+            partners[block] = block[specimens_of(own.specimens)]
+        progress.report("finding copies", done, len(classes))
+    return specimens_of(linked(labelling, partners).specimens)
 
 
 def _memory(whole: RidgeClassifier, examples: Labelling) -> Memory:
@@ -114,6 +138,7 @@ def _memory(whole: RidgeClassifier, examples: Labelling) -> Memory:
         sketches,
         examples.labels,
         examples.groups,
+        examples.specimens,
         whole.weights,
         whole.solution()[0],
         whole.kernel,

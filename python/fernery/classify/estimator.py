@@ -138,6 +138,19 @@ class Classifier(LabelEstimator):
         write_classes(archive, joined)
         return self._adopt(archive)
 
+    def find_specimens(self, images: Images, labels: ArrayLike, *, groups: Any = None) -> NDArray[np.integer]:
+        """For each image, the place of the first that shows its specimen: by `groups`, or else by likeness.
+
+        It needs no fit. Give the result as the groups of your own splits, so that no copy is tested on.
+        """
+        from fernery.classify import recipe
+
+        listed = image_list(images)
+        _, indices = encode_labels(labels, len(listed))
+        if len(listed) == 0:
+            return indices
+        return recipe.find_specimens(listed, indices, groups, self.n_jobs, self._seed())
+
     def _restore(self, archive: Archive) -> None:
         model, classes = native.Classifier(archive), read_classes(archive)
         score = float(archive["cv_score"].item())

@@ -40,6 +40,16 @@ def train(
     return _completed(archive, "stacked", default_recipe.train(*examples, settings))
 
 
+def find_specimens(
+    images: Sequence[ImageLike], labels: Labels, groups: Any, n_jobs: int | None, seed: int
+) -> Labels:
+    """For each image, the first of its specimen."""
+    labelling = Labelling.of(labels, number_groups(groups, len(images)), n_jobs, seed)
+    if (labelling.groups >= 0).all():
+        return labelling.specimens
+    return default_recipe.find_specimens(images, labelling, learn_pixel_range(images, n_jobs))
+
+
 def can_update(archive: Archive) -> bool:
     return bool(archive.section("stacked/memory").names())
 

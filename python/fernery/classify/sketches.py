@@ -18,6 +18,7 @@ from scipy.linalg import hadamard
 
 from fernery._core import Archive, ModelError
 from fernery._core.describe import SMALL_ZERO
+from fernery.labels import specimens_of
 from fernery.parallel import one_library_thread, ordered_map
 from fernery.training.descriptions import Descriptions
 from fernery.training.quantising import Floats
@@ -145,6 +146,8 @@ class Memory:
     sketches: Sketches
     labels: NDArray[np.integer]
     groups: NDArray[np.int64]
+    specimens: NDArray[np.integer]
+    """By groups and turned copies. The kernel shows the other copies, but could not show those again."""
     weights: Floats
     """Of the parts, in the kernel."""
     coefficients: Floats
@@ -160,6 +163,8 @@ class Memory:
         archive["labels"], archive["weights"] = self.labels.astype(np.int32), self.weights.astype(np.float64)
         if (self.groups >= 0).any():
             archive["groups"] = self.groups
+        if len(np.unique(self.specimens)) < len(np.unique(specimens_of(self.groups))):
+            archive["specimens"] = self.specimens.astype(np.int32)
         archive["coefficients"] = self.coefficients.astype(np.float32)
         archive["kernel"] = self.kernel[np.tri(len(self.labels), dtype=bool)].astype(np.float32)
         archive["sensitivity"] = np.float64(self.sensitivity)
@@ -190,10 +195,16 @@ class Memory:
         triangle = array("kernel", np.float32, [(count * (count + 1) // 2,)], -1e15, 1e15)
         kernel, lower = np.empty((count, count), np.float32), np.tri(count, dtype=bool)
         kernel[lower] = kernel.T[lower] = triangle
+        groups = (
+            array("groups", np.int64, [(count,)], -1, 2**56) if "groups" in archive else np.full(count, -1)
+        )
         return cls(
             sketches,
             array("labels", np.int32, [(count,)], 0, classes - 1),
-            array("groups", np.int64, [(count,)], -1, 2**56) if "groups" in archive else np.full(count, -1),
+            groups,
+            array("specimens", np.int32, [(count,)], 0, count - 1)
+            if "specimens" in archive
+            else specimens_of(groups),
             array("weights", np.float64, [(len(parts),)], 0, 1e15),
             array("coefficients", np.float32, [(count, classes)], -1e15, 1e15),
             kernel,

@@ -17,6 +17,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
 from fernery.classify.labelled_set import Labelling
+from fernery.labels import specimens_of
 from fernery.training.descriptions import Descriptions
 from fernery.training.folds import Rows
 from fernery.training.quantising import Floats
@@ -47,17 +48,19 @@ def with_copies(examples: Examples, kernel_among: Callable[[Rows], Floats]) -> E
 
 def joined(examples: Examples, clusters_among: Callable[[Rows], Rows]) -> Examples:
     """`clusters_among` gives, for each of some rows of one class, the place of the first in its cluster."""
-    count = len(examples.labels)
-    _, firsts, places = np.unique(examples.specimens, return_index=True, return_inverse=True)
-    partners = np.arange(count)
+    partners = np.arange(len(examples.labels))
     for label in np.unique(examples.labels[examples.groups < 0]):
         rows = np.flatnonzero(examples.labels == label)
-        rows = rows[
-            np.argsort(examples.groups[rows] < 0, kind="stable")
-        ]  # so a grouped image leads a cluster
+        rows = rows[np.argsort(examples.groups[rows] < 0, kind="stable")]  # a grouped image leads a cluster
         if len(rows) > 2:
             partners[rows] = np.where(examples.groups[rows] < 0, rows[clusters_among(rows)], rows)
-    links = np.tile(np.arange(count), 2), np.concatenate([firsts[places], partners])
+    return linked(examples, partners)
+
+
+def linked(examples: Examples, partners: Rows) -> Examples:
+    """Joins each image's specimen with that of the image in the row that `partners` gives for it."""
+    count = len(partners)
+    links = np.tile(np.arange(count), 2), np.concatenate([specimens_of(examples.specimens), partners])
     graph = coo_array((np.ones(2 * count), links), shape=(count, count))
     return replace(examples, specimens=connected_components(graph, directed=False)[1])
 

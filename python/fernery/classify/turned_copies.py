@@ -4,13 +4,14 @@ An upright description takes such a copy for another image, yet learns enough fr
 original. Thumbnails are compared instead, in the view that brings each pair closest.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from fernery.classify.labelled_set import LabelledSet
-from fernery.classify.specimens import joined, shares_of_usual
-from fernery.io.images import Pixels, map_images
+from fernery.classify.specimens import Examples, joined, shares_of_usual
+from fernery.io.images import ImageLike, Pixels, map_images
 from fernery.parallel import one_library_thread
 from fernery.training.folds import Rows
 
@@ -19,18 +20,12 @@ _COPY = 0.03
 """A copy's distance is under this share both of the usual one and of the pair's own, unturned."""
 
 
-def with_turned_copies(every: LabelledSet, numbers: Rows) -> LabelledSet:
-    """The images of these numbers, with such copies joined to their originals."""
-    examples = every.take(numbers)
+def with_turned_copies(examples: Examples, images: Sequence[ImageLike], only: Rows | None = None) -> Examples:
+    """Joins such copies to their originals. `only` has the examples' places, if they are not all `images`."""
     if (examples.groups >= 0).all():
         return examples
     made = map_images(
-        _thumbnail,
-        every.images,
-        n_jobs=every.n_jobs,
-        stage="comparing",
-        only=numbers,
-        least_pixels=_DECODED_PIXELS,
+        _thumbnail, images, n_jobs=examples.n_jobs, stage="comparing", only=only, least_pixels=_DECODED_PIXELS
     )
     thumbnails = np.array(list(made))
     with one_library_thread():

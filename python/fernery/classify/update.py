@@ -12,8 +12,10 @@ from fernery.classify.labelled_set import Labelling
 from fernery.classify.score_learner import fit_score_learner
 from fernery.classify.settings import Learner
 from fernery.classify.sketches import Memory, Sketches, check_room, rotate_rows, rotated_back
-from fernery.classify.specimens import with_copies
+from fernery.classify.specimens import linked, with_copies
+from fernery.classify.turned_copies import with_turned_copies
 from fernery.io.images import ImageLike, Pixels, map_images
+from fernery.labels import specimens_of
 from fernery.training.descriptions import Describer, Descriptions
 from fernery.training.quantising import Floats, linear_map, stored_weights
 from fernery.training.ridge import FOLDS, REGULARISER, Ridge, gram, primal_weights
@@ -44,6 +46,8 @@ def update_default(
     if not sees_colour(describer.archive):
         list(map_images(_refuse_colour, images, n_jobs=n_jobs))
     new = describer.whole_images(images, n_jobs)
+    batch = with_turned_copies(Labelling.of(new_labels, new_groups, n_jobs), images)
+    examples = linked(examples, specimens_of(np.concatenate([memory.specimens, known + batch.specimens])))
     rotate_rows(new, n_jobs)
     rows = Descriptions.collect([], len(labels), parts)
     memory.sketches.unpack(rows.take(slice(known)), n_jobs)
@@ -71,6 +75,7 @@ def update_default(
         memory.sketches.joined(fresh),
         labels,
         examples.groups,
+        examples.specimens,
         memory.weights,
         coefficients,
         kernel,

@@ -25,6 +25,8 @@ class SplitScores:
 
     seeds: tuple[int, ...]
     rates: tuple[float, ...]
+    copies: int = 0
+    """How many images were found to repeat another, beyond those that were grouped."""
 
     @property
     def mean(self) -> float:
@@ -80,23 +82,37 @@ def repeated_splits(
     splits: int | Iterable[int] = 10,
     max_test: int | None = 50,
     groups: Any = None,
+    keep_copies: bool = False,
 ) -> SplitScores:
     """Fits a copy of the estimator on each split, and scores it on that split's test images.
 
     `splits` is a count, for the seeds from 0 up, or the seeds themselves. `boxes` are used only in training.
-    A specimen that `groups` names lies on one side of each split.
+    A specimen that `groups` names lies on one side of each split. If the estimator has `find_specimens`, as
+    `Classifier` does, copies of training images are not tested on; `keep_copies` is for published protocols.
     Splits run one after another on all threads, or side by side on the workers of a joblib back end.
     """
     listed = image_list(images)
-    _, indices = encode_labels(labels, len(listed))
+    classes, indices = encode_labels(labels, len(listed))
     seeds = tuple(range(splits) if isinstance(splits, int | np.integer) else splits)
     if not seeds:
         raise ValueError("splits must be at least 1")
     parts = [split_per_class(labels, per_class, seed, max_test, groups=groups) for seed in seeds]
     given = {"boxes": boxes, "groups": None if groups is None else np.asarray(groups, object)}
     columns = {name: np.asarray(values) for name, values in given.items() if values is not None}
+    copies = 0
+    if not keep_copies and hasattr(estimator, "find_specimens"):
+        used = np.unique(np.concatenate([part for split in parts for part in split]))
+        names, known = classes[indices[used]], None if groups is None else columns["groups"][used]
+        found = estimator.find_specimens([listed[i] for i in used], names, groups=known)
+        copies = len(np.unique(specimens_of(number_groups(known, len(used))))) - len(np.unique(found))
+        for at, seed in enumerate(seeds):
+            train, test = (np.searchsorted(used, part) for part in parts[at])
+            test = test[~np.isin(found[test], found[train])]
+            if len(np.unique(names[test])) < len(classes):  # so many copies that it must go by specimens
+                train, test = split_per_class(names, per_class, seed, max_test, groups=found)
+            parts[at] = used[train], used[test]
     score = partial(_score_split, estimator, Path.cwd(), listed, indices, columns)
-    return SplitScores(seeds, tuple(ordered_map(score, parts, 1, "splits")))
+    return SplitScores(seeds, tuple(ordered_map(score, parts, 1, "splits")), copies)
 
 
 def _score_split(

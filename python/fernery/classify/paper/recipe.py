@@ -15,6 +15,7 @@ from fernery.classify.paper.learned_tests import MAX_IMAGES, fit_learned_tests
 from fernery.classify.paper.svm import MAX_EXAMPLES, fit_svm
 from fernery.classify.settings import PaperSettings
 from fernery.classify.specimens import with_described_copies
+from fernery.classify.turned_copies import with_turned_copies
 from fernery.io.images import ImageLike
 from fernery.parallel import execution, thread_count
 from fernery.training.calibration import fit_sharpness
@@ -52,7 +53,9 @@ def train(
     )
     known = None if boxes is None else described.to_working_pixels(boxes)
     rooted = Descriptions(*Describer(described.cues).rooted(described.table(described.whole_images(), False)))
-    examples = with_described_copies(labelling, rooted, np.ones(len(rooted.parts)))
+    examples = with_described_copies(
+        with_turned_copies(labelling, images), rooted, np.ones(len(rooted.parts))
+    )
 
     def fit_on(chosen: NDArray[np.bool_]) -> tuple[Archive, NDArray[np.float64] | None]:
         part, regions = described.subset(chosen), None if known is None else known[chosen]
