@@ -79,6 +79,8 @@ foreach(bytes IN LISTS vector_sizes)
   target_sources(fernery PRIVATE $<TARGET_OBJECTS:kernels${bytes}>)
 endforeach()
 
+add_subdirectory(cpp/c)
+
 if(FERNERY_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
