@@ -107,7 +107,7 @@ def windows():
     from fernery.detect.settings import Settings
     from fernery.detect.shapes import plan_shapes
     from fernery.detect.structure import StructureTrainer
-    from fernery.detect.views import MIRRORED
+    from fernery.training.views import MIRRORED
 
     train, test = (read_boxes(harness.data(f"inria/{part}")) for part in ("train", "test"))
     empty = sorted(path for path, boxes in zip(train.images, train.boxes, strict=True) if not len(boxes))

@@ -13,7 +13,7 @@ from fernery.detect.calibration import Trial, hold_out
 from fernery.detect.examples import WindowSource
 from fernery.detect.poses import choose_poses
 from fernery.detect.settings import Settings
-from fernery.detect.views import VIEWS, viewed, viewed_offsets
+from fernery.training.views import VIEWS, viewed, viewed_offsets
 
 
 @pytest.mark.parametrize("view", range(VIEWS))

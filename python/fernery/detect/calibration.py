@@ -26,16 +26,20 @@ _RESAMPLES = 50
 _GAIN, _BALANCE, _OFFSET, _CLASS_OFFSET = 0.4, 0.05, 2.0, 1.0
 
 
-def hold_out(truth: Annotations, rows: NDArray[np.intp], seed: int) -> NDArray[np.bool_]:
+def hold_out(
+    truth: Annotations, rows: NDArray[np.intp], seed: int, originals: NDArray[np.intp] | None = None
+) -> NDArray[np.bool_]:
     """Which images to hold out, given the rows of the boxes that are learned from.
 
     Each class, rarest first, gives a fifth of its objects and never more than half. Empty images give theirs.
     They are taken in runs, since neighbours in a folder or a video are often nearly the same.
+    A copy goes with the image that `originals` gives for it.
     """
     images = len(truth.starts) - 1
     counts = np.zeros((images, len(truth.classes)), np.int32)
     np.add.at(counts, (truth.owners()[rows], truth.labels[rows]), 1)
-    counts = np.column_stack([counts, ~counts.any(axis=1)])
+    originals = np.arange(images) if originals is None else originals
+    counts = np.column_stack([counts, ~counts.any(axis=1)]) * (originals == np.arange(images))[:, None]
     totals, share = counts.sum(axis=0), min(_HELD_SHARE, _MOST_HELD / images)
     runs = np.arange(images) // np.ceil(share * images / _RUNS).astype(int)
     order = np.argsort(np.random.default_rng(seed).random(images)[runs], kind="stable")
@@ -47,7 +51,7 @@ def hold_out(truth: Annotations, rows: NDArray[np.intp], seed: int) -> NDArray[n
             if (2 * (given + counts[image]) <= totals).all():
                 held[image] = True
                 given += counts[image]
-    return held
+    return held[originals]
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class Trial:
 
     @classmethod
     def of(cls, draft: Draft, data: WindowSource, settings: Settings) -> "Trial":
-        truth, held = data.truth, np.flatnonzero(data.held_out)
+        truth, held = data.truth, np.flatnonzero(data.held_out & data.copies.is_original)
         images = [data.images[index] for index in held.tolist()]
         results = list(map_images(partial(_search, draft), images, n_jobs=data.n_jobs, stage="validating"))
         found = [

@@ -1,7 +1,7 @@
 """A training set's images, and the windows of objects and of background that are cut from them."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,8 +15,10 @@ from fernery.datasets.annotations import Annotations, upright_shapes
 from fernery.detect.draft import Draft, Windows
 from fernery.detect.settings import Settings
 from fernery.detect.shapes import Boxes, Shape
-from fernery.detect.views import undoing, viewed, viewed_places
+from fernery.detect.views import undoing, viewed_places
 from fernery.io.images import ImageLike, Pixels, image_name, learn_pixel_range, map_images
+from fernery.training.copies import find_copies
+from fernery.training.views import viewed
 
 MOST_CHANNELS = 32
 _ENOUGH_EMPTY = 0.25  # as a share of the images
@@ -65,6 +67,7 @@ class WindowSource:
         sizes = list(map_images(_size, images, n_jobs=n_jobs, stage="reading"))
         self.range: _core.PixelRange = learn_pixel_range(images, n_jobs)
         self.colours = max(channels for *_, channels in sizes)
+        keys = []
         for index, (height, width, channels) in enumerate(sizes):
             name, rows = image_name(images[index], index), truth.rows(index)
             if channels > MOST_CHANNELS:
@@ -84,6 +87,8 @@ class WindowSource:
             self.at_edge[rows] = np.hstack([boxes[:, :2] <= 2, boxes[:, 2:] >= (width - 2, height - 2)]).any(
                 axis=1
             )
+            keys.append(_key(truth.boxes[rows], truth.labels[rows], (width, height)))
+        self.copies = find_copies(images, keys, n_jobs)
         if turned and truth.corners is not None:
             truth.boxes, truth.angles = turned_boxes(truth.corners)
 
@@ -208,6 +213,13 @@ class WindowSource:
 
 def _size(pixels: Pixels) -> tuple[int, ...]:
     return np.atleast_3d(pixels).shape
+
+
+def _key(boxes: Boxes, labels: NDArray[np.int32], size: tuple[int, int]) -> Hashable:
+    """For `find_copies`: each box's class, its sides, and how far it is from the picture's middle."""
+    pairs = boxes[:, 2:] - boxes[:, :2], np.abs(boxes[:, :2] + boxes[:, 2:] - size)
+    rows = np.column_stack([labels, *(np.sort(pair, axis=1).round(1) for pair in pairs)])
+    return tuple(sorted(map(tuple, rows.tolist()))) or None
 
 
 def _cut_windows(

@@ -9,8 +9,9 @@ from fernery._core import gradients
 from fernery.detect.draft import Draft
 from fernery.detect.examples import WindowSource
 from fernery.detect.settings import Settings
-from fernery.detect.views import MIRRORED, VIEWS, Poses, viewed
+from fernery.detect.views import Poses
 from fernery.parallel import one_library_thread
+from fernery.training.views import MIRRORED, VIEWS, viewed
 
 _EXAMPLES, _FEWEST = 60, 12  # of each class
 _SIDE, _CELL = 32, 8

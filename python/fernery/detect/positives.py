@@ -12,7 +12,8 @@ from fernery.detect.draft import Draft, Windows
 from fernery.detect.examples import Cut, WindowSource
 from fernery.detect.refinement import Framings, box_changes
 from fernery.detect.shapes import Boxes, Shape
-from fernery.detect.views import VIEWS, Poses
+from fernery.detect.views import Poses
+from fernery.training.views import VIEWS
 
 _MOST_COPIES = 20  # of a box in one view
 _MOST_IN_ALL, _MOST_IF_TURNING = 64, 128  # of a box, over its views

@@ -44,7 +44,7 @@ def train(
     common = np.logical_and.reduce([poses.views[shape.label] for shape in shapes])
     if common[2] and not settings.rescore:
         data.views = np.flatnonzero(common)
-    data.held_out = hold_out(truth, usable, seed)
+    data.held_out = hold_out(truth, usable, seed, data.copies.originals)
 
     def begin(method: str, refine: bool) -> tuple[Draft, list[Shape], list[Positives]]:
         own, size, most = shapes, cell, settings.positives

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from fernery.detect.draft import Windows
 from fernery.detect.shapes import Boxes
-from fernery.detect.views import MIRRORED, viewed_offsets
 from fernery.features.rounding import round_to_bytes
 from fernery.training.ridge import solve_ridge
+from fernery.training.views import MIRRORED, viewed_offsets
 
 _RIDGE = 0.3  # times the mean variance of a feature, for each window
 

@@ -15,8 +15,9 @@ from fernery.detect.examples import Mined, WindowSource
 from fernery.detect.network import SIDE, Floats, Network
 from fernery.detect.refinement import box_changes
 from fernery.detect.shapes import Shape
-from fernery.detect.views import VIEWS, Poses, viewed, viewed_changes
+from fernery.detect.views import Poses, viewed_changes
 from fernery.parallel import one_library_thread
+from fernery.training.views import VIEWS, viewed
 
 _OBJECTS, _NEAR_MISSES, _MISTAKES = 16_000, 6000, 24_000  # patches at most
 _CHANNELS = 8  # of a patch, past which there are fewer

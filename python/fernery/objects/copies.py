@@ -11,6 +11,7 @@ import numpy as np
 from fernery._core.segment_training import FOLD_BLOCK, NO_FOLD
 from fernery.datasets.object_maps import ObjectPair
 from fernery.parallel import ordered_map
+from fernery.training.copies import Copies
 from fernery.training.pixels.examples import Examples
 from fernery.training.pixels.folds import MANY_IMAGES, Folds, deal_folds
 
@@ -68,6 +69,7 @@ def deal_with_copies(examples: Examples, copies: Sequence[Copy]) -> Folds:
         starts=examples.starts[: count + 1],
         pixels=examples.pixels[:end],
         classes=examples.classes[:end],
+        copies=Copies(*(column[:count] for column in examples.copies)),
     )
     folds = deal_folds(originals)
     grids, of_examples, units = list(folds.of_blocks), [folds.of_examples], [folds.units]
@@ -89,4 +91,4 @@ def deal_with_copies(examples: Examples, copies: Sequence[Copy]) -> Folds:
         )
     dealt = np.concatenate(of_examples)
     dealt[np.isin(examples.classes, originals.classes[folds.of_examples == NO_FOLD])] = NO_FOLD
-    return Folds(folds.by_image, dealt, np.concatenate(units), grids)
+    return Folds(folds.by_image, dealt, np.concatenate(units), grids, dealt != NO_FOLD)

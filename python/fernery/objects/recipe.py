@@ -44,7 +44,7 @@ def train_on_objects(
     objects: Sequence[ObjectPair], settings: Settings, seed: int, n_jobs: int | None
 ) -> tuple[Archive, tuple[float, float]]:
     """The model, and its held-out score with the standard error."""
-    (recipe, normalise, min_size), sizes = settings, survey_sizes(objects, n_jobs)
+    (recipe, normalise, min_size), (objects, sizes) = settings, survey_sizes(objects, n_jobs)
     step = recipe.step or sizes.step
     copies = [] if objects[0].slices else make_copies(objects, seed, n_jobs)
     zoned = ordered_map(

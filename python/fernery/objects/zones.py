@@ -3,7 +3,7 @@
 They follow each object's own outline, whatever its size and shape, so a long or bent one has a long core.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from fernery.datasets.object_maps import Numbers, ObjectPair
 from fernery.io.images import Pixels
 from fernery.io.volumes import Spacing
 from fernery.parallel import ordered_map
+from fernery.training.copies import find_copies
 
 # The halo and the contacts are classes of their own so that the few pixels that decide get many examples.
 GROUND, HALO, CONTACT, RIM, CORE = range(5)
@@ -52,21 +53,28 @@ class Sizes(NamedTuple):
         return float(np.quantile(self.areas, 0.15))
 
 
-def survey_sizes(pairs: Sequence[ObjectPair], n_jobs: int | None) -> Sizes:
-    areas, radii = map(
-        np.concatenate, zip(*ordered_map(_sizes, pairs, n_jobs, "reading objects"), strict=True)
-    )
+def survey_sizes(pairs: Sequence[ObjectPair], n_jobs: int | None) -> tuple[list[ObjectPair], Sizes]:
+    """The pairs less any copies, and their sizes. Training makes every turn and mirror itself."""
+    each, keys = zip(*ordered_map(_sizes, pairs, n_jobs, "reading objects"), strict=True)
+    kept = np.flatnonzero(find_copies([own.pair.image for own in pairs], keys, n_jobs).is_original).tolist()
+    areas, radii = map(np.concatenate, zip(*(each[number] for number in kept), strict=True))
     if not len(areas):
         raise pairs[0].no_object(len(pairs))
-    return Sizes(areas, radii)
+    return [pairs[number] for number in kept], Sizes(areas, radii)
 
 
-def _sizes(pair: ObjectPair) -> Sizes:
+def _sizes(pair: ObjectPair) -> tuple[Sizes, Hashable]:
+    """With a key for `find_copies`: the areas, and their moment about the picture's middle."""
     numbers = pair.read_slices()[1]
     if numbers.min() == numbers.max() > 0:
         raise ValueError(f"{pair.pair.mask_name}: one object fills it; the background must be 0")
     areas, radii = np.bincount(numbers.ravel())[1:], _depths(numbers, pair.spacing)[1][1:]
-    return Sizes(areas[areas > 0], radii[areas > 0])
+    sizes = Sizes(areas[areas > 0], radii[areas > 0])
+    if pair.slices or not len(sizes.areas):
+        return sizes, None
+    counts = (np.count_nonzero(numbers[0], axis=axis) for axis in (0, 1))
+    moment = sum(int(own @ np.arange(1 - len(own), len(own), 2) ** 2) for own in counts)
+    return sizes, (np.sort(sizes.areas).tobytes(), moment)
 
 
 def _depths(numbers: Numbers, spacing: Spacing) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

@@ -54,7 +54,7 @@ def fit_extents(examples: Examples, trained: Trained) -> Extents:
     )
     order = np.concatenate([crop.examples for crop in data.crops])
     posteriors, classes = np.concatenate(own), examples.classes[order]
-    held_out = trained.folds.of_examples[order] != native.NO_FOLD
+    held_out = trained.folds.is_held_out[order]
     can_judge, judged = np.bincount(classes[held_out], minlength=count) > 0, _judge(posteriors)
 
     shares = examples.areas.sum(axis=0) / examples.areas.sum()

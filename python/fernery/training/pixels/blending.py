@@ -20,7 +20,7 @@ _WIDTH, _MOST_PASSES = 1.7, 3  # of the smoothing, in gaps: detail finer than th
 
 def fit_blend(examples: Examples, folds: Folds, data: CroppedSet) -> tuple[float, int] | None:
     """The share and passes of the core's Blend, if it helps."""
-    judged = np.flatnonzero(folds.of_examples != native.NO_FOLD)
+    judged = np.flatnonzero(folds.is_held_out)
     if len(judged) < _LEAST_JUDGED or np.ptp(examples.classes[judged]) == 0:
         return None
     passes = int(np.clip(np.log2(_WIDTH * examples.gap) - data.cascade.stages[-1].step_log2, 0, _MOST_PASSES))

@@ -16,6 +16,7 @@ from fernery.datasets.masks import Survey
 from fernery.errors import naming
 from fernery.io.images import Pixels, read_image
 from fernery.parallel import ordered_map
+from fernery.training.copies import Copies, find_copies
 from fernery.training.pixels.brightness import fit_normaliser, levels_are_evidence
 
 _GLIMPSE = 512  # pixels of each image, on which the channels' contrast is measured
@@ -39,6 +40,7 @@ class Examples:
     scaler: "Scaler"
     contrast: float  # the spread of the adjusted values
     relighting: float  # the logarithm of a gain that should change no pixel's class
+    copies: Copies  # among the pairs
 
     @property
     def class_count(self) -> int:
@@ -170,7 +172,14 @@ def draw_examples(
         Scaler(scales),
         max(1.0, float(np.concatenate(glimpses).std(axis=0).mean())),
         _relighting(np.concatenate(glimpses), np.concatenate(labels)),
+        find_copies([pair.image for pair in pairs], list(map(_key, pairs, surveys)), n_jobs),
     )
+
+
+def _key(pair: Pair, survey: Survey) -> bytes | None:
+    """For `find_copies`. A volume's slices are held out together anyway."""
+    is_telling = pair.volume is None and len(survey.values) > 1
+    return survey.values.tobytes() + survey.counts.tobytes() if is_telling else None
 
 
 def _wholes(pairs: Sequence[Pair]) -> NDArray[np.int64]:

@@ -17,6 +17,7 @@ from fernery._core.describe import LinearMap
 from fernery.io.images import ImageLike, map_images, read_image
 from fernery.training import ridge, vocabularies
 from fernery.training.descriptions import Describer, Descriptions
+from fernery.training.folds import Rows
 from fernery.training.pixels.examples import Examples, Scaler
 from fernery.training.quantising import Floats, linear_map
 
@@ -65,8 +66,9 @@ def train_prior(
 
     is_whole = np.arange(len(rows.bytes)) % len(windows) == side**2
     shares = np.stack([_shares(examples, source, windows[:-1]) for source in fitted])
-    local = _fit(rows.take(~is_whole), shares, *_LOCAL, n_jobs)
-    whole = _fit(rows.take(is_whole), (examples.areas[fitted, None] > 0).astype(np.float32), *_WHOLE, n_jobs)
+    originals, present = examples.copies.originals[fitted], examples.areas[fitted, None] > 0
+    local = _fit(rows.take(~is_whole), shares, originals, *_LOCAL, n_jobs)
+    whole = _fit(rows.take(is_whole), present.astype(np.float32), originals, *_WHOLE, n_jobs)
     weights, biases = (np.concatenate(pair) for pair in zip(local[:2], whole[:2], strict=True))
     archive, scores = Archive(), linear_map(weights, biases, rows.parts)
     archive.put_section("describer", describer.archive)
@@ -114,15 +116,21 @@ def _shares(examples: Examples, source: int, windows: NDArray[np.float32]) -> ND
 
 
 def _fit(
-    rows: Descriptions, targets: NDArray[np.float32], colour: float, regulariser: float, n_jobs: int | None
+    rows: Descriptions,
+    targets: NDArray[np.float32],
+    originals: Rows,
+    colour: float,
+    regulariser: float,
+    n_jobs: int | None,
 ) -> tuple[Floats, Floats, Floats]:
-    """Weights, biases and held-out scores, for images × windows × classes targets."""
+    """Weights, biases and held-out scores, for images × windows × classes targets. Copies go together."""
     colours = len(rows.parts) - 1
     parts = np.array([1 - colour, *[colour / colours] * colours])
     fit = ridge.Ridge(
         ridge.gram(rows, rows, parts, n_jobs), _GAIN * targets.reshape(len(rows.bytes), -1), regulariser
     )
-    held_out = fit.held_out(np.split(np.arange(len(rows.bytes)), len(targets)))
+    owners = originals.repeat(targets.shape[1])
+    held_out = fit.held_out([np.flatnonzero(owners == one) for one in np.unique(originals)])
     coefficients, biases = fit.solution()
     return ridge.primal_weights(rows, parts, coefficients, n_jobs), biases, held_out.reshape(targets.shape)
 

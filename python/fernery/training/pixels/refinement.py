@@ -44,7 +44,7 @@ class _Trial(NamedTuple):
 
 def fit_refinement(examples: Examples, folds: Folds, data: CroppedSet, stage: native.Stage) -> Refinement:
     """The stage's own posteriors are kept in `data`, for the passes that follow."""
-    judged = np.flatnonzero(folds.of_examples != native.NO_FOLD)
+    judged = np.flatnonzero(folds.is_held_out)
     judged = judged[:: len(judged) * max(32, examples.class_count) // _MOST_JUDGED // 2 + 1]
     sharpness, edges = (value / examples.contrast**2 for value in (SMOOTHING_SHARPNESS, EDGE_SHARPNESS))
     if len(judged) < _LEAST_JUDGED or np.ptp(examples.classes[judged]) == 0:
