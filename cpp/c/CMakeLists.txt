@@ -15,6 +15,8 @@ elseif(APPLE)
   target_link_options(fernery_c PRIVATE "LINKER:-exported_symbols_list,${CMAKE_CURRENT_SOURCE_DIR}/exports.txt")
 else()
   target_link_options(fernery_c PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+  # Idle threads outlive a call, so their code must stay when a host program closes the library.
+  target_link_options(fernery_c PRIVATE "LINKER:-z,nodelete")
 endif()
 
 if(FERNERY_PYTHON)

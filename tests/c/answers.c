@@ -29,7 +29,7 @@ static size_t block_count;
 
 // Memory that lasts until the job ends.
 static void* room(int64_t count, size_t size) {
-  void** more = realloc(blocks, (block_count + 1) * sizeof *blocks);
+  void** more = (void**)realloc((void*)blocks, (block_count + 1) * sizeof *blocks);
   void* block = malloc(count > 0 ? count * size : 1);
   if (more == NULL || block == NULL) abort();
   blocks = more;
@@ -214,6 +214,6 @@ int main(void) {
     if (fflush(answers) != 0 || fernery_free(handle) != FERNERY_OK) return 1;
     while (block_count > 0) free(blocks[--block_count]);
   }
-  free(blocks);
+  free((void*)blocks);
   return fclose(jobs) != 0 || fclose(answers) != 0;
 }
