@@ -1,6 +1,6 @@
-"""The estimator."""
+"""The ObjectSegmenter: its arguments and answers. Training is in `recipe`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -11,31 +11,13 @@ from fernery._core import Archive, ModelError
 from fernery._core import objects as native
 from fernery.arguments import flag
 from fernery.errors import naming
-from fernery.estimator import Estimator
 from fernery.evaluation.objects import Matching, ObjectScores, match_objects
-from fernery.io.images import (
-    ImageLike,
-    Images,
-    Page,
-    Pixels,
-    image_list,
-    image_name,
-    pages_of,
-    read_image,
-)
-from fernery.io.volumes import (
-    Spacing,
-    Volume,
-    checked_spacing,
-    map_images_or_volumes,
-    refuse_volumes,
-    spacing_for,
-    volume_list,
-    volumes_of,
-)
+from fernery.io.images import ImageLike, Images, Page, Pixels, image_list, image_name, pages_of, read_image
+from fernery.io.volumes import Spacing, Volume, checked_spacing, refuse_volumes, volume_list, volumes_of
 from fernery.objects.drawing import draw_objects
 from fernery.objects.measures import Scale, Table, concatenated, empty_table, measure_objects, measure_volume
 from fernery.parallel import execution, ordered_map
+from fernery.training.pixels.estimator import PixelEstimator
 
 if TYPE_CHECKING:
     from fernery.datasets.object_maps import ObjectPair, Objects
@@ -50,7 +32,7 @@ class Slab(NamedTuple):
     table: Table | None
 
 
-class ObjectSegmenter(Estimator):
+class ObjectSegmenter(PixelEstimator):
     """Gives each object its own number, touching ones too, and measures it.
 
     Parameters
@@ -96,17 +78,10 @@ class ObjectSegmenter(Estimator):
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self.preset = preset
-        self.volumes = volumes
-        self.spacing = spacing
+        super().__init__(
+            preset, volumes, spacing, normalise, n_trees, max_examples, stages, step, n_jobs, random_state
+        )
         self.min_size = min_size
-        self.normalise = normalise
-        self.n_trees = n_trees
-        self.max_examples = max_examples
-        self.stages = stages
-        self.step = step
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def fit(self, images: Images, objects: "Objects | None" = None, *, strokes: Images | None = None) -> Self:
         """Learns from all the objects of each image, or from `strokes`.
@@ -141,8 +116,8 @@ class ObjectSegmenter(Estimator):
         if held_out.shape != (2,):
             raise ModelError("the model is damaged: its held-out score is not two numbers")
         self._model, (self.held_out_score_, self.held_out_error_) = model, held_out.tolist()
-        self.n_channels_, self.min_size_, self.gap_ = model.channels, model.min_size, model.gap or None
-        self.step_, self.stages_, self.normalise_ = model.step, model.stages, "normalise/limits" in archive
+        self._note_stages(model, archive)
+        self.min_size_ = model.min_size
 
     def predict(self, images: Images) -> list[NDArray[np.int32]]:
         """For each image, an H×W map that numbers its objects from 1 in reading order; the background is 0.
@@ -157,9 +132,7 @@ class ObjectSegmenter(Estimator):
 
         They are those of `predict` and `measure`, but memory holds only a slab and the clumps that cross it.
         """
-        self._require_fitted()
-        spacing = spacing_for(self.gap_, True, self.spacing)
-        for own in volumes_of(volume, image_name(volume, argument="volume"), spacing, self.n_channels_):
+        for own in self._time_points(volume):
             with naming(own.name):
                 stream, end = native.ObjectStream(self._model), 0
                 slices = max(_LEAST_SLAB, _SLAB_VOXELS // (own.shape[1] * own.shape[2]))
@@ -219,15 +192,6 @@ class ObjectSegmenter(Estimator):
     def score(self, images: Images, objects: "Objects") -> float:
         """TP / (TP + FP + FN) at an IoU of 0.5, from 0 to 1."""
         return self.evaluate(images, objects).score
-
-    def _spacing(self) -> Spacing | None:
-        return spacing_for(self.gap_, self.volumes, self.spacing)
-
-    def _map(self, work: Callable[[Pixels | Volume], NDArray[Any]], images: Images) -> list[NDArray[Any]]:
-        self._require_fitted()
-        return map_images_or_volumes(
-            work, images, self.gap_ is not None, self._spacing(), self.n_channels_, self.n_jobs
-        )
 
     def _numbers(self, image: Pixels | Volume) -> NDArray[np.int32]:
         if isinstance(image, Volume):

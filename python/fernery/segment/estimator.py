@@ -1,4 +1,4 @@
-"""The estimator."""
+"""The Segmenter: its arguments and answers. Training is in `recipe`, which prediction never imports."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -14,21 +14,14 @@ from fernery.arguments import flag
 from fernery.datasets.mask_classes import MaskClasses, is_usual_void, usual_void
 from fernery.datasets.mask_pairs import Pair, by_volume, pair_up
 from fernery.errors import naming
-from fernery.estimator import Estimator
 from fernery.evaluation.segmentation import Overlaps, SegmentationScores, count_overlaps
 from fernery.io.images import Images, Pixels, image_name, read_image
-from fernery.io.volumes import (
-    Spacing,
-    Volume,
-    checked_spacing,
-    map_images_or_volumes,
-    spacing_for,
-    volumes_of,
-)
+from fernery.io.volumes import Volume, checked_spacing, volumes_of
 from fernery.parallel import execution, ordered_map
 from fernery.segment.overlays import Overlay
 from fernery.segment.parts import Surroundings, checked_box, checked_slices, checked_step
 from fernery.segment.settings import MASK_PRESETS, STROKE_PRESETS, VOLUME_PRESETS, class_factors
+from fernery.training.pixels.estimator import PixelEstimator
 from fernery.training.pixels.limits import checked
 
 _SLAB_BYTES, _LEAST_SLAB = 2**27, 16  # of results, and in slices
@@ -43,7 +36,7 @@ class Slice(NamedTuple):
     uncertainty: NDArray[np.float32] | None
 
 
-class Segmenter(Estimator):
+class Segmenter(PixelEstimator):
     """Gives every pixel a class, learned from dense masks or from painted strokes.
 
     Parameters
@@ -121,23 +114,12 @@ class Segmenter(Estimator):
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self.preset = preset
-        self.volumes = volumes
-        self.spacing = spacing
-        self.void = void
-        self.class_weight = class_weight
-        self.normalise = normalise
-        self.n_trees = n_trees
-        self.max_depth = max_depth
-        self.n_candidates = n_candidates
-        self.max_examples = max_examples
-        self.stages = stages
-        self.step = step
-        self.prior = prior
-        self.patch_size = patch_size
-        self.combined_tests = combined_tests
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        super().__init__(
+            preset, volumes, spacing, normalise, n_trees, max_examples, stages, step, n_jobs, random_state
+        )
+        self.void, self.class_weight, self.prior = void, class_weight, prior
+        self.max_depth, self.n_candidates = max_depth, n_candidates
+        self.patch_size, self.combined_tests = patch_size, combined_tests
 
     def fit(
         self,
@@ -189,10 +171,8 @@ class Segmenter(Estimator):
         self.class_names_ = {
             key: name for key, name in zip(mask_classes.keys.tolist(), names, strict=False) if name
         }
-        self.n_channels_, self.step_ = model.channels, model.step
-        self.stages_, self.prior_ = model.stages, model.has_prior
-        self.gap_ = model.gap or None
-        self.normalise_ = "normalise/limits" in archive
+        self._note_stages(model, archive)
+        self.prior_ = model.has_prior
         count = len(mask_classes.keys)
         self.labelled_pixels_ = _recorded(archive, "classes/pixels", (count,)).astype(np.int64)
         self.background_ = _background(
@@ -268,11 +248,10 @@ class Segmenter(Estimator):
 
         They are exactly those of `predict`, but neither they nor the volume are ever all in memory.
         """
-        self._require_fitted()
-        spacing = spacing_for(self.gap_, True, self.spacing)
+        volumes = self._time_points(volume)
         model, wanted = self._weighted(), (True, probabilities, uncertainty)
         voxel_bytes = 1 + 4 * (probabilities * len(self.classes_) + uncertainty)
-        for own in volumes_of(volume, image_name(volume, argument="volume"), spacing, self.n_channels_):
+        for own in volumes:
             with naming(own.name):
                 chosen = checked_slices(slices, len(own))
                 scalings = model.meter(own, execution(self.n_jobs))
@@ -381,9 +360,6 @@ class Segmenter(Estimator):
     def _weighted(self) -> native.Segmenter:
         return self._model.with_class_weights(self._factors())
 
-    def _spacing(self) -> Spacing | None:
-        return spacing_for(self.gap_, self.volumes, self.spacing)
-
     def _whole(self, volume: Volume, which: int) -> NDArray[Any]:
         """Its class indices (0), probabilities (1) or uncertainty (2)."""
         wanted, run = (which == 0, which == 1, which == 2), execution(self.n_jobs)
@@ -434,9 +410,7 @@ class Segmenter(Estimator):
     def _map(self, work: Callable[[Pixels | Volume], NDArray[Any]], images: Images) -> list[NDArray[Any]]:
         self._require_fitted()
         self._factors()  # so that a bad class_weight is not blamed on an image
-        return map_images_or_volumes(
-            work, images, self.gap_ is not None, self._spacing(), self.n_channels_, self.n_jobs
-        )
+        return super()._map(work, images)
 
 
 def _recorded(archive: Archive, name: str, shape: tuple[int, ...]) -> NDArray[np.float64]:
