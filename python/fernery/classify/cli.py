@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from fernery.arguments import number
 from fernery.classify import Classifier
-from fernery.commands.batch import Batch
+from fernery.commands.batch import Batch, Input
 from fernery.commands.jobs import Evaluation, Training
 from fernery.commands.options import Config, Jobs, Preset, Scheduler
 from fernery.commands.results import print_facts
 from fernery.commands.terminal import note
 from fernery.config import configure
 from fernery.datasets.labelled import LabelledImages, read_labelled
-from fernery.io.images import ImageLike, Pixels
+from fernery.io.images import Pixels
 from fernery.labels import number_groups, specimens_of
 from fernery.parallel import on_cluster
 
@@ -122,15 +122,15 @@ def predict(
     corners = ["x0", "y0", "x1", "y1"] if model.searches_windows_ else []
     classes = [f"probability_{name}" for name in model.classes_.astype(str)] if probabilities else []
     with batch.table(["label", "probability", *corners, "familiarity", *classes]) as write:
-        for picture, answer in batch.map(partial(_classify, model, least), reads_stills=True):
+        for picture, answer in batch.map_inputs(partial(_classify, model, least)):
             where = [f"{corner:.1f}" for corner in answer.box] if corners else []
             shares = [f"{share:.4f}" for share in answer.probabilities] if classes else []
             familiarity = "" if np.isnan(answer.familiarity) else f"{answer.familiarity:.3f}"
             write(picture, [answer.label, f"{answer.probabilities.max():.4f}", *where, familiarity, *shares])
 
 
-def _classify(model: Classifier, threshold: float, image: ImageLike) -> _Answer:
-    (probabilities,), (familiarity,), (box,) = model.assess([image])
+def _classify(model: Classifier, threshold: float, given: Input) -> _Answer:
+    (probabilities,), (familiarity,), (box,) = model.assess([given.image])
     label = model.classes_.astype(str)[probabilities.argmax()] if probabilities.max() >= threshold else ""
     return _Answer(label, probabilities, familiarity, box)
 

@@ -4,7 +4,7 @@ import errno
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property, partial
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, Self, TextIO
@@ -19,7 +19,7 @@ from fernery.commands.results import result_stream, result_table
 from fernery.commands.sources import Listing, Picture, Source, list_sources, pictures_of
 from fernery.commands.terminal import complain
 from fernery.errors import naming
-from fernery.io.images import Page, Pixels, anchored, read_image
+from fernery.io.images import ImageLike, Page, Pixels, anchored, read_image
 from fernery.io.outputs import Output
 from fernery.io.volumes import Volume, volumes_of
 from fernery.parallel import ordered_map
@@ -29,6 +29,20 @@ _Item = tuple[int, Picture, Pixels | Exception | None, _Files]
 _Outcome = tuple[int, Picture, tuple[Any, list[Any]] | Exception]
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@dataclass
+class Input:
+    """A picture as a worker has it. A still is decoded only if its pixels are asked for."""
+
+    path: Path
+    """Of its source."""
+    image: ImageLike
+    """That path, or the pixels of a page or a frame."""
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        return read_image(self.image)
 
 
 class Batch:
@@ -140,20 +154,19 @@ class Batch:
             yield lambda picture, cells: write([picture.image, *[picture.frame] * frames, *cells])
 
     def map(
-        self,
-        work: Callable[..., Any],
-        summarise: Callable[[Any], Any] | None = None,
-        *,
-        with_path: bool = False,
-        reads_stills: bool = False,
+        self, work: Callable[[Pixels], Any], summarise: Callable[[Any], Any] | None = None
     ) -> Iterator[tuple[Picture, Any]]:
         """Yields (picture, work(pixels)) in order and in parallel, and writes the products.
 
         `summarise` cuts a large answer down to what the table needs, once the products are rendered from it.
-        With `with_path`, work is also given the path of the picture's source. Work that `reads_stills`
-        is given a still's path in place of its pixels, to decode as it sees fit.
         """
-        job = _Job(work, summarise, self._products, Path.cwd(), with_path, reads_stills)
+        return self.map_inputs(partial(_on_pixels, work), summarise)
+
+    def map_inputs(
+        self, work: Callable[[Input], Any], summarise: Callable[[Any], Any] | None = None
+    ) -> Iterator[tuple[Picture, Any]]:
+        """As `map`, for work that needs the file too."""
+        job = _Job(work, summarise, self._products, Path.cwd())
         items = (
             (place, picture, pixels, self._plan[1].get(source.name, []) if pixels is None else [])
             for place, source in enumerate(self.listing.sources)
@@ -212,6 +225,10 @@ class Batch:
         complain(error)
 
 
+def _on_pixels(work: Callable[[Pixels], Any], given: Input) -> Any:
+    return work(given.pixels)
+
+
 def _slices_of(
     source: Source, stream: Callable[[Volume], Iterable[Any]], products: Sequence[Product]
 ) -> Iterator[tuple[Picture, tuple[Any, list[Any]] | Exception]]:
@@ -239,12 +256,10 @@ def _open(products: Sequence[Product], files: _Files, first: Picture, stack: Exi
 class _Job:
     """A worker's part. It reads and writes a still's files itself, but a sequence's must go in order."""
 
-    work: Callable[..., Any]
+    work: Callable[[Input], Any]
     summarise: Callable[[Any], Any] | None
     products: Sequence[Product]
     folder: Path
-    with_path: bool
-    reads_stills: bool
 
     def __call__(self, item: _Item) -> _Outcome:
         place, picture, pixels, files = item
@@ -259,13 +274,12 @@ class _Job:
             error.__traceback__ = error.__cause__ = error.__context__ = None  # their frames hold the pixels
             return place, picture, error
 
-    def _answer(self, picture: Picture, given: Pixels | None, files: _Files) -> tuple[Any, list[Any]]:
+    def _answer(self, picture: Picture, pixels: Pixels | None, files: _Files) -> tuple[Any, list[Any]]:
         path = anchored(picture.source.name, self.folder)
-        pixels = cache(lambda: read_image(path) if given is None else given)
-        image = path if self.reads_stills and given is None else pixels()
-        answer = self.work(image, path) if self.with_path else self.work(image)
-        rendered = [product.render(pixels(), answer) for product in self.products]
-        if given is None:
+        given = Input(path, path if pixels is None else pixels)
+        answer = self.work(given)
+        rendered = [product.render(given.pixels, answer) for product in self.products]
+        if pixels is None:
             still = Picture(Source(str(path)))
             files = [[replace(file, path=anchored(file.path, self.folder)) for file in own] for own in files]
             with ExitStack() as stack:

@@ -10,7 +10,7 @@ import numpy as np
 import typer
 from numpy.typing import NDArray
 
-from fernery.commands.batch import Batch
+from fernery.commands.batch import Batch, Input
 from fernery.commands.jobs import Evaluation, Training
 from fernery.commands.options import Spacing, Volumes, takes_volumes, volume_settings
 from fernery.commands.sources import Picture
@@ -95,17 +95,17 @@ def predict(
         if volumes:
             tables = ((at, own[1]) for at, own in batch.map_volumes(partial(_slices, model, counts)))
         else:
-            tables = batch.map(partial(_answer, model, counts), itemgetter(1), with_path=True)
+            tables = batch.map_inputs(partial(_answer, model, counts), itemgetter(1))
         for picture, table in tables:
             for row in zip(*map(as_cells, table.values()), strict=True):
                 write(picture, row)
 
 
-def _answer(model: ObjectSegmenter, counts: bool, pixels: Pixels, path: Path) -> _Answer:
-    (numbers,) = model.predict([pixels])
+def _answer(model: ObjectSegmenter, counts: bool, given: Input) -> _Answer:
+    (numbers,) = model.predict([given.pixels])
     if counts:
         return numbers, {"count": np.array([numbers.max()])}
-    return numbers, measure_objects(numbers[None], [pixels], Scale.of(path), model.n_channels_)
+    return numbers, measure_objects(numbers[None], [given.pixels], Scale.of(given.path), model.n_channels_)
 
 
 def _slices(model: ObjectSegmenter, counts: bool, volume: Volume) -> Iterator[_Answer]:
