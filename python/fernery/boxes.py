@@ -18,10 +18,26 @@ def box_iou(boxes: ArrayLike, others: ArrayLike, crowd: ArrayLike = False) -> ND
 
 def corners_of(boxes: ArrayLike, angles: ArrayLike = 0) -> NDArray[np.float64]:
     """(n, 4, 2): each box's corners, clockwise from its top left, after a clockwise turn about its centre."""
-    x0, y0, x1, y1 = np.asarray(boxes, float).reshape(-1, 4, 1).swapaxes(0, 1)
-    offsets = (x1 - x0) * (-0.5, 0.5, 0.5, -0.5) + 1j * (y1 - y0) * (-0.5, -0.5, 0.5, 0.5)
-    points = (x0 + x1 + 1j * (y0 + y1)) / 2 + offsets * np.exp(1j * np.radians(np.reshape(angles, (-1, 1))))
-    return np.stack([points.real, points.imag], axis=2)
+    corners = np.asarray(boxes, float).reshape(-1, 4).take([[0, 1], [2, 1], [2, 3], [0, 3]], axis=1)
+    return turned(corners, np.reshape(angles, (-1, 1)))
+
+
+def turned(
+    points: NDArray[Any], degrees: ArrayLike, pivot: NDArray[Any] | None = None
+) -> NDArray[np.float64]:
+    """(..., n, 2) points after a clockwise turn on the screen, about their middle unless a pivot is given."""
+    offsets = points - (points.mean(axis=-2, keepdims=True) if pivot is None else pivot)
+    moves = (offsets[..., 0] + 1j * offsets[..., 1]) * (np.exp(1j * np.radians(degrees)) - 1)
+    return np.asarray(points + np.stack([moves.real, moves.imag], axis=-1))
+
+
+def clockwise(corners: NDArray[Any]) -> NDArray[np.float64]:
+    """(..., 4, 2) corners in clockwise order on the screen. Their first side stays the first."""
+    offsets = corners - corners.mean(axis=-2, keepdims=True)
+    angles = np.arctan2(offsets[..., 1], offsets[..., 0])
+    order = np.argsort((angles - angles[..., :1]) % (2 * np.pi), kind="stable")
+    order = np.where(order[..., 3:] == 1, np.roll(order, 1, axis=-1), order)
+    return np.take_along_axis(corners, order[..., None], axis=-2)
 
 
 def boxes_around(corners: NDArray[Any]) -> NDArray[np.float64]:

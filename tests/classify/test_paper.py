@@ -14,7 +14,7 @@ from fernery._core.paper_classifier import Describer, PaperClassifier
 from fernery.classify.labelled_set import Labelling
 from fernery.classify.paper import recipe
 from fernery.classify.paper.examples import DescribedSet
-from fernery.classify.paper.recipe import find_regions, fit_learner
+from fernery.classify.paper.recipe import fit_learner
 from fernery.classify.settings import PaperSettings, method_settings
 from fernery.features.pyramids import phog
 from fernery.kernels.pyramid import pyramid_kernel
@@ -105,6 +105,14 @@ def test_the_whole_recipe_runs_on_two_classes_of_three_and_any_image():
     for image, (x0, y0, x1, y1) in zip(odd, classify_all(archive, odd, 2)[2], strict=True):
         assert 0 <= x0 < x1 <= image.shape[1]
         assert 0 <= y0 < y1 <= image.shape[0]
+
+
+def find_regions(images, labels, pixel_range, settings, threads, seed):
+    """The region search alone, in the images' pixels."""
+    described = DescribedSet.of(images, pixel_range, settings.cues, False, threads, seed)
+    return described.to_own_pixels(
+        described.find_regions(np.asarray(labels), settings.roi_neighbours, threads)
+    )
 
 
 def test_the_region_search_closes_in_on_what_a_class_shares():

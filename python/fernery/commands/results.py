@@ -55,9 +55,7 @@ def result_stream(out: Output | None, *, live: bool = False) -> Iterator[Callabl
 
         if out is None and sys.stdout is None:
             raise ValueError(f"{STANDARD_OUTPUT} is closed, so the results have nowhere to go")
-        if (
-            out is None and sys.stdout.isatty()
-        ):  # its rows show the progress, and a bar would tangle with them
+        if out is None and sys.stdout.isatty():  # its rows show progress, and a bar would tangle with them
             stack.enter_context(progress.listening(None))
         yield opened
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fernery.boxes import boxes_around, clockwise_areas, corners_of
+from fernery.boxes import boxes_around, clockwise, corners_of
 from fernery.datasets.box_list import UNNAMED
 from fernery.io.images import ImageLike, upright_boxes
 from fernery.labels import encode_labels
@@ -75,7 +75,7 @@ def upright_shapes(shapes: NDArray[Any], image: ImageLike, size: tuple[int, ...]
     # A turned box's corners may lie outside the picture, so the centres alone show which way up it was.
     centres = np.tile(shapes.mean(axis=1), 2)
     points = upright_boxes(np.tile(shapes.reshape(-1, 2), 2), image, size, deciding=centres)
-    return _clockwise(points[:, :2].reshape(shapes.shape).astype(float), 0)
+    return clockwise(points[:, :2].reshape(shapes.shape).astype(float))
 
 
 def _per_image(name: str, entries: Iterable[Any], count: int) -> list[Any]:
@@ -94,7 +94,8 @@ def _shapes(entry: ArrayLike | None, index: int) -> NDArray[np.float64]:
     except (TypeError, ValueError):
         raise ValueError(f"boxes[{index}] is not an (n, 4) array of numbers") from None
     if corners.shape[1:] == (4, 2):
-        return _clockwise(corners, index)
+        _check_corners(corners, index)
+        return clockwise(corners)
     if corners.size and (corners.ndim not in (1, 2) or corners.shape[-1] != 4):
         raise ValueError(f"boxes[{index}] must have the shape (n, 4) or (n, 4, 2), not {corners.shape}")
     corners = corners.reshape(-1, 4)
@@ -107,7 +108,7 @@ def _shapes(entry: ArrayLike | None, index: int) -> NDArray[np.float64]:
     return corners
 
 
-def _clockwise(corners: NDArray[np.float64], index: int) -> NDArray[np.float64]:
+def _check_corners(corners: NDArray[np.float64], index: int) -> None:
     bad = ~(np.abs(corners) < 1e9).all(axis=(1, 2))
     if not bad.any():
         sides = (np.roll(corners, -1, axis=1) - corners) @ (1, 1j)
@@ -118,7 +119,6 @@ def _clockwise(corners: NDArray[np.float64], index: int) -> NDArray[np.float64]:
             f"boxes[{index}] holds {corners[bad][0].tolist()}; "
             "corners must be finite, and in order around a box"
         )
-    return np.where(clockwise_areas(corners)[:, None, None] < 0, corners[:, [1, 0, 3, 2]], corners)
 
 
 def _per_box(name: str, entries: Iterable[Any] | None, sizes: Sequence[int], default: object) -> list[Any]:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fernery.boxes import corners_of
+from fernery.boxes import clockwise, corners_of
 from fernery.datasets import shapes
 from fernery.datasets.names import class_name
 from fernery.datasets.shapes import Polygon
@@ -138,7 +138,7 @@ class BoxList:
 
         return [
             item._replace(
-                box=tuple(shapes.box_around(moved(shapes.corners_of(item.box)))),
+                box=tuple(shapes.box_around(moved(corners_of(item.box)[0]))),
                 corners=None if item.corners is None else moved(item.corners),
                 outline=[moved(piece) for piece in item.outline],
             )
@@ -175,10 +175,10 @@ def _check(box: Sequence[float], image: Path) -> None:
 
 def _corners(item: Object) -> Polygon:
     if item.corners is not None:
-        return shapes.clockwise(item.corners)
+        return clockwise(item.corners)
     if len(item.outline) > 1 or any(len(piece) != 4 for piece in item.outline):
-        return shapes.clockwise(shapes.smallest_rectangle(np.concatenate(item.outline)))
-    return shapes.corners_of(item.box)
+        return clockwise(shapes.smallest_rectangle(np.concatenate(item.outline)))
+    return corners_of(item.box).reshape(4, 2)
 
 
 def _are_on_stored_pixels(items: Sequence[Object], image: str, stated: tuple[float, float]) -> bool:

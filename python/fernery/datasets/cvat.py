@@ -3,6 +3,7 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+from fernery.boxes import turned
 from fernery.datasets import shapes
 from fernery.datasets.box_list import BoxList
 from fernery.datasets.documents import number, parse_xml
@@ -40,6 +41,6 @@ def _add_shape(shape: Element, image: Path, listed: BoxList) -> None:
         listed.add_outline(image, label, [shapes.polygon(points)])
     elif shape.tag == "ellipse":
         upright = shapes.ellipse(numbers("cx", "cy"), numbers("rx", "ry"))
-        listed.add_outline(image, label, [shapes.turned(upright, rotation)])
+        listed.add_outline(image, label, [turned(upright, rotation)])
     elif shape.tag != "tag":
         listed.pass_over(shape.tag)

@@ -16,32 +16,10 @@ from fernery.io.folders import find_images, is_image, visible_entries
 
 __all__ = ["InspectionSet", "read_inspection_folder"]
 
-_GOOD = {
-    "good",
-    "ok",
-    "okay",
-    "normal",
-    "pass",
-    "passed",
-    "defectfree",
-    "nodefect",
-    "nodefects",
-    "nondefective",
-}
-_BAD = {
-    "bad",
-    "ng",
-    "nok",
-    "ko",
-    "notok",
-    "notgood",
-    "fail",
-    "failed",
-    "reject",
-    "rejects",
-    "rejected",
-    "faulty",
-}
+_GOOD = {"good", "ok", "okay", "normal", "pass", "passed"}
+_GOOD |= {"defectfree", "nodefect", "nodefects", "nondefective"}
+_BAD = {"bad", "ng", "nok", "ko", "notok", "notgood", "fail", "failed", "faulty"}
+_BAD |= {"reject", "rejects", "rejected"}
 _BAD |= {"defect", "defects", "defective", "anomaly", "anomalies", "anomalous", "abnormal"}
 _MASKS = MASK_WORDS | {"groundtruth"}
 _FILLERS = IMAGE_WORDS | {"part", "parts", "sample", "samples"}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fernery.boxes import corners_of, turned
 from fernery.datasets import shapes
 from fernery.datasets.box_list import BoxList
 from fernery.datasets.documents import opened_json
@@ -41,8 +42,8 @@ def _add_shape(value: Any, label: str | None, image: Path, listed: BoxList) -> N
         listed.add_outline(image, label, [shapes.polygon(value["points"]) * scale])
         return
     x, y, width, height = (float(value[name]) for name in ("x", "y", "width", "height"))
-    corners = shapes.corners_of((x, y, x + width, y + height)) * scale
+    corners = corners_of((x, y, x + width, y + height))[0] * scale
     if rotation := float(value.get("rotation") or 0):  # about the first corner
-        listed.add_corners(image, label, shapes.turned(corners, rotation, corners[0]))
+        listed.add_corners(image, label, turned(corners, rotation, corners[0]))
     else:
         listed.add_box(image, label, shapes.box_around(corners))

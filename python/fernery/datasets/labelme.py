@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fernery.boxes import corners_of
 from fernery.datasets import shapes
 from fernery.datasets.box_list import BoxList
 from fernery.datasets.documents import is_true, opened_json
@@ -48,7 +49,7 @@ def _add_shapes(drawn: Any, image: Path, listed: BoxList) -> None:
         ignored = label == _IGNORED or is_true(shape.get("difficult"))
         if kind in ("rectangle", "mask"):  # a mask's points are its box
             box = shapes.box_around(shapes.polygon(shape["points"], 2))
-            outline = [shapes.corners_of(box)] if kind == "rectangle" else []
+            outline = list(corners_of(box)) if kind == "rectangle" else []
             listed.add_box(image, label, box, ignored, outline=outline)
         elif kind == "circle":
             centre, rim = shapes.polygon(shape["points"], 2)[:2]

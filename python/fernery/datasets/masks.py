@@ -155,9 +155,7 @@ class Mask:
         if len(values) < least:
             return False
         corner, below, beside = self.pixels[:-1, :-1], self.pixels[1:, :-1], self.pixels[:-1, 1:]
-        if (
-            sparse
-        ):  # thin strokes and dots lie beside unpainted pixels, but a soft brush's rim beside its core
+        if sparse:  # thin strokes lie beside unpainted pixels, but a soft brush's rim beside its core
             inside = corner[
                 (corner != 0) & ((corner == below) | (below == 0)) & ((corner == beside) | (beside == 0))
             ]

@@ -19,18 +19,8 @@ IMAGE_WORDS = {"image", "images", "img", "imgs", "jpegimages", "photos", "pictur
 IMAGE_WORDS |= {"pngimages", "input", "inputs", "original", "originals", "pics"}
 _ANNOTATION_WORDS = {"annotation", "annotations", "ann", "anns", "annot", "label", "labels", "labeltxt"}
 _ANNOTATION_WORDS |= {"json", "jsons", "xml", "xmls"}
-MASK_WORDS = {
-    "mask",
-    "masks",
-    "gt",
-    "groundtruth",
-    "truth",
-    "seg",
-    "segmentation",
-    "segmentations",
-    "target",
-    "targets",
-}
+MASK_WORDS = {"mask", "masks", "gt", "groundtruth", "truth", "target", "targets"}
+MASK_WORDS |= {"seg", "segmentation", "segmentations"}
 MASK_WORDS |= {"segmentationclass", "segmentationobject", "strokes", "trimaps", "panoptic", "pixelmaps"}
 MASK_WORDS |= _ANNOTATION_WORDS | {"objects", "instances", "rois", "roisets"}
 _QUALIFIERS = {"class", "ground", "jpeg", "jpg", "object", "part", "png", "semantic", "txt", "v", "dir"}

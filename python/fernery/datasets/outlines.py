@@ -15,11 +15,10 @@ from fernery.datasets.splits import Split
 
 
 class OutlinedImages(NamedTuple):
-    """For each image, its objects' outlines and labels. An outline is the polygons of the object's pieces."""
+    """For each image, its objects' outlines. An outline is the polygons of the object's pieces."""
 
     images: list[str]
     outlines: list[list[Sequence[Polygon]]]
-    labels: list[list[str]]
     split: str | None
 
 
@@ -33,10 +32,7 @@ def read_outlines(
     for image, items in zip(listed.images, objects, strict=True):
         if bare := [item.label for item in items if not item.outline]:
             raise ValueError(f"{path}: a {bare[0]!r} of {image} has a box or a bitmap, but no polygon")
-    outlines = [[item.outline for item in items] for items in objects]
-    return OutlinedImages(
-        listed.images, outlines, [[item.label for item in items] for items in objects], name
-    )
+    return OutlinedImages(listed.images, [[item.outline for item in items] for items in objects], name)
 
 
 def number_objects(outlines: Sequence[Sequence[Polygon]], shape: tuple[int, ...]) -> NDArray[np.int32]:

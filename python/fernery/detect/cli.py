@@ -22,7 +22,7 @@ from fernery.io.images import Pixels
 
 def train(
     job: Training,
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="Boxes as CSV, Pascal VOC, COCO or YOLO.")],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="Boxes as CSV, COCO, VOC, YOLO and others.")],
     *,
     method: Annotated[str | None, typer.Option(metavar="NAME", help="boosted, bayes or structure.")] = None,
     any_angle: Annotated[

@@ -15,7 +15,10 @@ LEAST_IOU = 0.5
 
 
 def shared_areas(first: NDArray[Any], second: NDArray[Any]) -> tuple[Counts, Counts, Counts]:
-    """Each pair of values that two maps of one shape have at some place, and at how many places."""
+    """Each pair of values that two maps of one shape have at some place, and at how many places.
+
+    It works on runs of equal pixels, which in such maps are few.
+    """
     if first.shape != second.shape:
         raise ValueError(f"the maps' shapes differ: {first.shape} and {second.shape}")
     a, b = first.ravel(), second.ravel()

@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fernery.evaluation.objects import shared_areas
+
 __all__ = ["SegmentationScores", "segmentation_scores"]
 
 Overlaps = NDArray[np.int64]
@@ -69,16 +71,9 @@ class SegmentationScores:
 
 
 def count_overlaps(predicted: NDArray[Any], truth: NDArray[Any]) -> Overlaps:
-    """Works on runs of equal pixels, which in a label map are few."""
     if predicted.shape != truth.shape or truth.ndim != 2:
         raise ValueError(f"label maps must be H×W and alike, not {predicted.shape} and {truth.shape}")
-    guess, true = predicted.ravel(), truth.ravel()
-    starts = np.concatenate([[0], np.flatnonzero((guess[1:] != guess[:-1]) | (true[1:] != true[:-1])) + 1])
-    trues, rows = np.unique(true[starts], return_inverse=True)
-    guesses, columns = np.unique(guess[starts], return_inverse=True)
-    cells, which = np.unique(rows * len(guesses) + columns, return_inverse=True)
-    counts = np.bincount(which, np.diff(starts, append=true.size))
-    return np.stack([trues[cells // len(guesses)], guesses[cells % len(guesses)], counts], 1).astype(np.int64)
+    return np.stack(shared_areas(truth, predicted), axis=1).astype(np.int64)
 
 
 def segmentation_scores(

@@ -18,7 +18,6 @@ from fernery.errors import naming
 from fernery.io.containers import is_avi, stated_length
 from fernery.io.decoding import is_tiff
 from fernery.io.folders import find_images
-from fernery.io.folders import is_video as is_video
 from fernery.io.images import ImageLike, Pixels, image_name, pages_of, read_image
 from fernery.io.outputs import replacing
 from fernery.io.room import require_room

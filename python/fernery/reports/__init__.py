@@ -1,4 +1,4 @@
-"""HTML reports, each one file with its pictures inside. Each task's module here fills `Section`s."""
+"""HTML reports, each one file with its pictures inside. Each task's `report` fills `Section`s."""
 
 from fernery.reports.page import Section, new_plot, write_report
 

@@ -81,21 +81,6 @@ def _examples_an_image(settings: PaperSettings) -> int:
     return 1 + COPIES * settings.augments
 
 
-def find_regions(
-    images: Sequence[ImageLike],
-    labels: NDArray[np.integer],
-    pixel_range: PixelRange,
-    settings: PaperSettings,
-    threads: int,
-    seed: int,
-) -> NDArray[np.float32]:
-    """The paper's region search alone: (n, 4) boxes in the images' pixels, by `cues` and `roi_neighbours`."""
-    described = DescribedSet.of(images, pixel_range, settings.cues, False, threads, seed)
-    return described.to_own_pixels(
-        described.find_regions(np.asarray(labels), settings.roi_neighbours, threads)
-    )
-
-
 def fit_learner(
     described: DescribedSet,
     labelling: Labelling,
