@@ -9,7 +9,7 @@ import joblib
 import numpy as np
 import pytest
 
-from fernery.classify.demo import draw_plant
+from classify.scenes import draw_plant
 from fernery.io.images import map_images, write_image
 from fernery.parallel import on_cluster, ordered_map
 

@@ -46,14 +46,6 @@ TASKS = (
         train="Learn to count and measure objects, from numbered maps, outlines or strokes.",
     ),
     Task(
-        "detect",
-        "detect",
-        "Detector",
-        "detector",
-        ("Detections",),
-        train="Learn to find objects, from boxes.",
-    ),
-    Task(
         "inspect",
         "inspection",
         "Inspector",
@@ -68,6 +60,14 @@ TASKS = (
         "planar_target",
         ("Pose",),
         commands={"find": "Find a flat object, known from one picture."},
+    ),
+    Task(
+        "detect",
+        "detect",
+        "Detector",
+        "detector",
+        ("Detections",),
+        train="Learn to find objects, from boxes.",
     ),
     Task(
         "track",

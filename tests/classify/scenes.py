@@ -2,11 +2,32 @@
 
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw
 
 from fernery.boxes import box_iou
-from fernery.classify.demo import draw_plant
+from fernery.classify.demo import PLANTS
 
 KINDS = ["fern", "flower", "grass"]
+
+
+def draw_plant(kind, generator):
+    """A line drawing in any colour on cluttered ground, made at twice the size to smooth it."""
+    ground = generator.integers(150, 240, (4, 5, 3), np.uint8)
+    picture = Image.fromarray(ground).resize((320, 240), Image.Resampling.BICUBIC)
+    pen = ImageDraw.Draw(picture)
+
+    def stroke(points, colour, width):
+        pen.line(np.c_[points.real, points.imag].ravel().tolist(), tuple(colour.tolist()), width, "curve")
+
+    for _ in range(10):  # twigs
+        start = complex(*generator.uniform(0, picture.size))
+        stroke(start + np.array([0, complex(*generator.normal(0, 25, 2))]), generator.integers(70, 190, 3), 3)
+    centre = 160 + 120j + complex(*generator.uniform(-1, 1, 2) * (40, 15))
+    pose = generator.uniform(65, 105) * np.exp(1j * generator.normal(0, 0.25))
+    colour, width = generator.integers(0, 130, 3), int(generator.integers(4, 7))
+    for points in PLANTS[kind](int(generator.integers(5, 8))):
+        stroke(centre + pose * points, colour, width)
+    return np.array(picture.reduce(2))
 
 
 def plants(labels, seed):

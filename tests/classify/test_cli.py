@@ -9,7 +9,8 @@ import pytest
 import tifffile
 
 import fernery
-from fernery.classify.demo import PLANTS, draw_plant
+from classify.scenes import draw_plant
+from fernery.classify.demo import PLANTS
 from fernery.cli.app import run
 from fernery.io.images import write_image
 

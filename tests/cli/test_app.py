@@ -1,6 +1,7 @@
 """What every command shares."""
 
 import io
+import re
 import subprocess
 import sys
 from typing import Annotated
@@ -91,7 +92,9 @@ def test_a_long_stage_shows_its_progress(monkeypatch, on_terminal):
 def test_the_demo_writes_its_report_and_picture(demo_folder):
     html = (demo_folder / "report.html").read_text("utf-8")
     assert html.count('<h2 class="major">') == len(TASKS)
-    assert fernery.read_image(demo_folder / "overview.png").shape[:2] == (2 * 274, 4 * 328 - 8)
+    titles = ["Sort specimens", "Segment", "Count and measure", "Inspect", "Locate parts"]
+    assert re.findall('<h2 class="major">(.*)</h2>', html)[:5] == titles
+    assert fernery.read_image(demo_folder / "overview.png").shape[:2] == (2 * 464, 3 * 496 - 16)
 
 
 def test_the_demo_overwrites_nothing_of_the_users(cli, tmp_path):

@@ -1,4 +1,4 @@
-"""Classification: six kinds of drawn plant, in random colours and poses, on cluttered ground."""
+"""Classification: six kinds of pressed plant, lying at any angle on stained paper."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,11 +11,11 @@ from PIL import Image, ImageDraw
 from fernery.classify import Classifier
 from fernery.classify.report import Answers, classification_sections
 from fernery.datasets.labelled import read_labelled
-from fernery.io.drawing import draw_boxes
 from fernery.io.images import write_image
-from fernery.reports.showcase import Showcase
+from fernery.reports.showcase import Showcase, panel
 
 _WIDTH, _HEIGHT = 160, 120
+_FINE = 3  # pictures are drawn this much larger, which smooths their edges
 _PER_CLASS = {"train": 15, "test": 10}
 
 # A plant is a list of strokes, and a stroke a row of points x + iy within the unit circle.
@@ -61,24 +61,41 @@ PLANTS: dict[str, Callable[[int], Strokes]] = {
 }
 
 
-def draw_plant(kind: str, generator: np.random.Generator) -> NDArray[np.uint8]:
-    """One RGB picture of a plant. It is drawn at twice the size, which smooths its lines."""
-    ground = generator.integers(150, 240, (4, 5, 3), np.uint8)
-    picture = Image.fromarray(ground).resize((2 * _WIDTH, 2 * _HEIGHT), Image.Resampling.BICUBIC)
+_LEAF, _FADED = np.sin(np.pi * _ALONG**0.7), (140, 110, 60)
+# Each kind's colour, and the half width of its open strokes along their length.
+_LOOKS = {
+    "berries": ((150, 45, 60), _LEAF),
+    "fern": ((70, 115, 55), 0.06 * _LEAF * (0.55 + 0.45 * np.abs(np.sin(9 * np.pi * _ALONG)))),
+    "fiddlehead": ((105, 130, 55), 0.09 - 0.045 * _ALONG),
+    "flower": ((205, 150, 60), _LEAF),
+    "grass": ((115, 125, 65), 0.04 * _LEAF),
+    "thistle": ((125, 80, 145), 0.06 * (1 - _ALONG)),
+}
+
+
+def draw_specimen(kind: str, generator: np.random.Generator) -> NDArray[np.uint8]:
+    """A more or less faded plant, in RGB. Closed strokes are filled, and open ones become leaves."""
+    size, (colour, widths) = (_FINE * _WIDTH, _FINE * _HEIGHT), _LOOKS[kind]
+    paper = generator.normal((232, 224, 200), 3, (5, 5, 3)) + generator.normal(0, 6, (5, 5, 1))
+    picture = Image.fromarray(paper.clip(0, 255).astype(np.uint8)).resize(size)
     pen = ImageDraw.Draw(picture)
-
-    def stroke(points: NDArray[Any], colour: NDArray[Any], width: int) -> None:
-        pen.line(np.c_[points.real, points.imag].ravel().tolist(), tuple(colour.tolist()), width, "curve")
-
-    for _ in range(10):  # twigs
-        start = complex(*generator.uniform(0, picture.size))
-        stroke(start + np.array([0, complex(*generator.normal(0, 25, 2))]), generator.integers(70, 190, 3), 3)
-    centre = complex(_WIDTH, _HEIGHT) + complex(*generator.uniform(-1, 1, 2) * (40, 15))
-    pose = generator.uniform(65, 105) * np.exp(1j * generator.normal(0, 0.25))
-    colour, width = generator.integers(0, 130, 3), int(generator.integers(4, 7))
+    for speck in generator.uniform(0, size, (25, 2)):
+        pen.ellipse([*speck, *(speck + generator.uniform(2, 6, 2))], (165, 145, 110))
+    centre = complex(*generator.uniform((0.47, 0.52), (0.53, 0.58)) * size)
+    pose = generator.uniform(0.33, 0.41) * size[1] * np.exp(2j * np.pi * generator.random())
+    tone = colour + generator.uniform(0, 0.5) * np.subtract(_FADED, colour)
+    bend = generator.normal(0, 0.1)
     for points in PLANTS[kind](int(generator.integers(5, 8))):
-        stroke(centre + pose * points, colour, width)
-    return np.array(picture.reduce(2))
+        outline = points
+        if not np.isclose(points[0], points[-1]):
+            across = 1j * widths * np.exp(1j * np.angle(np.gradient(points)))
+            outline = np.r_[points + across, (points - across)[::-1]]
+        placed = centre + pose * (outline + bend * outline.imag**2)
+        shade = tone * generator.uniform(0.8, 1.15)
+        fill, edge = (tuple(int(level) for level in shade * share) for share in (1, 0.6))
+        pen.polygon(np.c_[placed.real, placed.imag].ravel().tolist(), fill, edge, 2)
+    grain = generator.normal(0, 3, (_HEIGHT, _WIDTH, 1))
+    return np.asarray((np.asarray(picture.reduce(_FINE)) + grain).clip(0, 255), np.uint8)
 
 
 def run(folder: Path) -> Showcase:
@@ -86,19 +103,17 @@ def run(folder: Path) -> Showcase:
     for part, count in _PER_CLASS.items():
         for kind in PLANTS:
             for index in range(count):
-                write_image(folder / part / kind / f"{index:02}.jpg", draw_plant(kind, generator))
+                write_image(folder / part / kind / f"{index:02}.jpg", draw_specimen(kind, generator))
 
     model = Classifier().fit(*read_labelled(folder / "train"))
     model.save(folder / "model.fern")
     images, labels, _ = read_labelled(folder / "test")
     answers = Answers.of(model, images, labels)
 
-    whole = (0, 0, _WIDTH, _HEIGHT)
-    shown = np.arange(4) * _PER_CLASS["test"]
-    tiles = [draw_boxes(images[i], whole, [answers.predicted[i]]) for i in shown]
-    headline = (
-        f"accuracy {answers.scores.accuracy:.1%} on {len(images)} new images, "
-        f"from {_PER_CLASS['train']} of each of {len(PLANTS)} classes"
+    return Showcase(
+        "Sort specimens",
+        f"{_PER_CLASS['train']} pictures of each kind",
+        f"{answers.scores.accuracy:.0%} of {len(images)} new pictures named rightly",
+        panel(list(zip(images, answers.predicted, strict=True))[:: _PER_CLASS["test"]], columns=3),
+        classification_sections(answers),
     )
-    picture = np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])
-    return Showcase("Classify", headline, picture, classification_sections(answers))

@@ -30,5 +30,5 @@ def demo(
     with demo_folder(out, [*chosen, *PAGES], overwrite):
         for name in chosen:
             showcases.append(run_task(_TASKS[name], out))
-            print(f"{name}: {showcases[-1].headline}", flush=True)
+            print(f"{name}, from {showcases[-1].given}: {showcases[-1].headline}", flush=True)
         print(f"report: {write_tour(showcases, out)}")

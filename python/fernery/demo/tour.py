@@ -9,12 +9,13 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from fernery.io.images import write_image
 from fernery.reports.page import Section, write_report
-from fernery.reports.showcase import Showcase
+from fernery.reports.showcase import PANEL, Showcase
 from fernery.tasks import Task
 
 PAGES = ("report.html", "overview.png")
 
-_PANEL, _CAPTION_HEIGHT, _GAP, _COLUMNS = (320, 240), 34, 8, 4
+_CAPTION_HEIGHT, _GAP, _COLUMNS = 104, 16, 3
+_LARGE = 5  # the tasks after these share cells in the picture, two to each
 
 
 def run_task(task: Task, folder: Path) -> Showcase:
@@ -27,10 +28,13 @@ def write_tour(showcases: Sequence[Showcase], folder: Path) -> Path:
     """Writes overview.png and report.html, and returns the report's path."""
     write_image(folder / "overview.png", _overview(showcases))
     summary = Section("Results")
-    summary.gallery([(case.picture, f"{case.title}: {case.headline}") for case in showcases], size=320)
+    summary.gallery(
+        [(case.picture, f"{case.title}, from {case.given}\n{case.headline}") for case in showcases], size=330
+    )
     sections = [summary]
     for case in showcases:
-        sections += [Section(case.title, major=True).text(case.headline), *case.sections]
+        opening = Section(case.title, major=True).text(f"From {case.given}: {case.headline}.")
+        sections += [opening, *case.sections]
     write_report(
         folder / "report.html", "fernery demo", sections, "Every task, trained on generated pictures."
     )
@@ -38,14 +42,22 @@ def write_tour(showcases: Sequence[Showcase], folder: Path) -> Path:
 
 
 def _overview(showcases: Sequence[Showcase]) -> NDArray[np.uint8]:
-    width, height = _PANEL
-    columns, tall = min(len(showcases), _COLUMNS), height + _CAPTION_HEIGHT
-    sheet = Image.new("RGB", (columns * (width + _GAP) - _GAP, -(-len(showcases) // columns) * tall), "white")
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(22)
+    (width, height), small = PANEL, showcases[_LARGE:]
+    cells = len(showcases) - len(small) // 2
+    wide, tall = width + _GAP, height + _CAPTION_HEIGHT
+    sheet = Image.new("RGB", (min(cells, _COLUMNS) * wide - _GAP, -(-cells // _COLUMNS) * tall), "white")
+    pen = ImageDraw.Draw(sheet)
+
+    def place(case: Showcase, corner: tuple[int, int], size: tuple[int, int], words: tuple[int, int]) -> None:
+        sheet.paste(ImageOps.fit(Image.fromarray(case.picture), size), corner)
+        pen.text(words, case.title, "black", ImageFont.load_default(38))
+        pen.text((words[0], words[1] + 44), f"from {case.given}", (70, 80, 75), ImageFont.load_default(26))
+
     for index, case in enumerate(showcases):
-        left, top = index % columns * (width + _GAP), index // columns * tall
-        sheet.paste(ImageOps.pad(Image.fromarray(case.picture), _PANEL, color="white"), (left, top))
-        pen.text(
-            (left + width / 2, top + height + _CAPTION_HEIGHT / 2), case.title, "black", font, anchor="mm"
-        )
+        cell, half = (index, 0) if index < _LARGE else divmod(index + _LARGE, 2)
+        left, top = cell % _COLUMNS * wide, cell // _COLUMNS * tall + half * (height + _GAP) // 2
+        if index < _LARGE:
+            place(case, (left, top), PANEL, (left, top + height + 6))
+        else:
+            place(case, (left, top), (width // 2, (height - _GAP) // 2), (left + width // 2 + _GAP, top + 44))
     return np.array(sheet)

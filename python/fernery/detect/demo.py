@@ -84,6 +84,6 @@ def run(folder: Path) -> Showcase:
     model.save(folder / "garden.fern")
     findings = Findings.of(model, test)
     boxes = sum(map(len, train.boxes))
-    headline = f"{findings.scores.ap50:.0%} average precision on new pictures, from {boxes} boxes"
+    headline = f"{findings.scores.ap50:.0%} average precision on new pictures"
     picture = model.detect(test.images[0]).draw(test.images[0], model.classes_)
-    return Showcase("Detect", headline, picture, detection_sections(findings))
+    return Showcase("Detect", f"{boxes} boxes", headline, picture, detection_sections(findings))

@@ -9,8 +9,9 @@ from PIL import Image, ImageDraw
 from fernery.datasets.inspection import read_inspection_folder
 from fernery.inspection import Inspector
 from fernery.inspection.report import Findings, inspection_sections
+from fernery.io.drawing import draw_boxes
 from fernery.io.images import write_image
-from fernery.reports.showcase import Showcase
+from fernery.reports.showcase import Showcase, panel
 
 DEFECTS = ("scratch", "stain", "tooth")
 _COUNTS = {"train/good": 24, "test/good": 9} | {f"test/{kind}": 3 for kind in DEFECTS}
@@ -70,10 +71,15 @@ def run(folder: Path) -> Showcase:
     model.save(folder / "keys.fern")
     findings = Findings.of(model, test)
     good, bad = (scores > model.threshold_ for scores in findings.good_and_defective())
-    headline = (
-        f"{bad.sum()} of {len(bad)} defects caught and {good.sum()} of {len(good)} good parts rejected, "
-        f"from {len(train.images)} good pictures"
+    tiles = []
+    for image in [test.images[at] for at in (0, 9, 1, 12, 2, 15)]:  # good and defective in turn
+        found = model.inspect(image)
+        marked = draw_boxes(image, found.boxes, colours=[(255, 70, 60)] * len(found.boxes))
+        tiles.append((marked, "defect" if found.defective else "good"))
+    return Showcase(
+        "Inspect",
+        f"{len(train.images)} good parts alone",
+        f"{bad.sum()} of {len(bad)} defects caught, and {good.sum()} of {len(good)} good parts rejected",
+        panel(tiles, columns=3),
+        inspection_sections(findings),
     )
-    shown = [model.inspect(image).draw(image) for image in test.images[3::3] + test.images[-2:-1]]
-    picture = np.vstack([np.hstack(shown[:3]), np.hstack(shown[3:])])
-    return Showcase("Inspect", headline, picture, inspection_sections(findings))

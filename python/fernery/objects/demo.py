@@ -10,7 +10,7 @@ from fernery.datasets.object_sets import read_objects
 from fernery.io.images import write_image
 from fernery.objects import ObjectSegmenter
 from fernery.objects.report import object_sections
-from fernery.reports.showcase import Showcase
+from fernery.reports.showcase import Showcase, panel
 
 _EOSIN, _HAEMATOXYLIN = np.array([0.07, 0.99, 0.11]), np.array([0.65, 0.70, 0.29])  # optical densities
 
@@ -57,9 +57,11 @@ def run(folder: Path) -> Showcase:
     model = ObjectSegmenter(max_examples=15_000).fit(train.images, train.objects)
     model.save(folder / "model.fern")
     scores = model.evaluate(test.images, test.objects)
-    headline = (
-        f"{scores.count('matched')} of {scores.true_counts.sum()} crowded nuclei found, from three pictures"
-    )
+    count = len(model.measure(test.images[:1])["object"])
     return Showcase(
-        "Count", headline, model.overlay(test.images[:1])[0], object_sections(model, test, scores)
+        "Count and measure",
+        "3 outlined pictures",
+        f"{scores.count('matched')} of {scores.true_counts.sum()} crowded nuclei found",
+        panel([(model.overlay(test.images[:1])[0], f"{count} nuclei")]),
+        object_sections(model, test, scores),
     )

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fernery.datasets.segmentation import read_segmentation_folder
-from fernery.io.images import write_image
-from fernery.reports.showcase import Showcase
+from fernery.io.images import read_image, write_image
+from fernery.reports.showcase import Showcase, panel
 from fernery.segment import Segmenter
 from fernery.segment.report import segmentation_sections
 
@@ -62,7 +62,14 @@ def run(folder: Path) -> Showcase:
     model = Segmenter().fit(train.images, strokes=train.masks, names=train.names)
     model.save(folder / "model.fern")
     scores = model.evaluate(test.images, test.masks)
-    headline = f"{scores.mean_iou:.0%} mean IoU on new pictures, from 30 strokes on two"
+    painted, strokes = np.array(read_image(train.images[0])), read_image(train.masks[0], raw=True)
+    for label, colour in zip(model.classes_, model.colours_, strict=True):
+        painted[strokes == label] = colour
+    tiles = [(painted, "strokes"), (model.overlay(test.images[:1], legend=False)[0], "a new picture")]
     return Showcase(
-        "Segment", headline, model.overlay(test.images[:1])[0], segmentation_sections(model, test, scores)
+        "Segment",
+        "30 brush strokes",
+        f"{scores.mean_iou:.0%} mean IoU on new pictures",
+        panel(tiles, columns=2),
+        segmentation_sections(model, test, scores),
     )

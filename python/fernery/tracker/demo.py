@@ -60,6 +60,5 @@ def run(folder: Path) -> Showcase:
     section.figures({"F-measure": f"{score:.2f}", "frames a second": f"{rate:,.0f}"})
     section.gallery([(drawn[n], f"frame {n}" + ("" if sightings[n] else ": lost")) for n in _SHOWN], size=240)
     section.plot(axes, "The confidence in each frame, with a gap while the card is lost.")
-    return Showcase(
-        "Track", f"F-measure {score:.2f} at {rate:,.0f} frames a second", drawn[_SHOWN[1]], [section]
-    )
+    headline = f"F-measure {score:.2f} at {rate:,.0f} frames a second"
+    return Showcase("Track", "one box", headline, drawn[_SHOWN[1]], [section])

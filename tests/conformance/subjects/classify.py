@@ -1,8 +1,8 @@
 import numpy as np
 
 import fernery
+from classify.scenes import draw_plant
 from conformance.subject import Subject
-from fernery.classify.demo import draw_plant
 
 KINDS = ["fern", "flower", "grass"]
 
