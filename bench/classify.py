@@ -1,4 +1,7 @@
-"""The classifier beside VLFeat: bench/run classify [SECTION...]. With no section, `accuracy` and `speed`."""
+"""The classifier beside VLFeat and pretrained networks: bench/run classify [SECTION...].
+
+With no section, `accuracy` and `speed`. `resnet`, `dinov2` and `network_speed` need `bench/run --networks`.
+"""
 
 import sys
 import tempfile
@@ -15,7 +18,7 @@ from fernery import Classifier, _core
 from fernery._core.classify import search_windows
 from fernery.boxes import box_iou
 from fernery.evaluation import calibration_error, mean_class_rate, repeated_splits, split_per_class
-from harness import in_new_process, print_table, timed
+from harness import in_new_process, milliseconds, print_table, timed
 from picture_sets import cluttered, folder, shrunk, textures, turned, write_views
 
 PROTOCOLS = {"caltech101": 30, "flowers17": 20, "plankton": 20}
@@ -102,31 +105,63 @@ def any_angle(seeds=range(3)):
     print_table("Trained upright, tested at random angles", ["", "rate", "fit (s)"], rows)
 
 
-def resnet18(image):
-    """ImageNet's ResNet-18 at 224 pixels, on one thread."""
-    from patchcore import DEVIATION, MEAN, convolve, functional, stage, torch
+def network_descriptors(network, name, turns):
+    from networks import DESCRIPTORS
 
-    pixels = torch.from_numpy((np.atleast_3d(cv2.resize(image, (224, 224))) - MEAN) / DEVIATION)
-    values = functional.max_pool2d(convolve(pixels[None].permute(0, 3, 1, 2), "conv1", 2).relu_(), 3, 2, 1)
-    for number in range(1, 5):
-        values = stage(values, f"layer{number}", min(number, 2))
-    return values.mean((2, 3))
+    images = map(fernery.read_image, folder(name)[0])
+    return np.array([DESCRIPTORS[network](np.rot90(image, turns).copy()) for image in images])
 
 
-def any_angle_speed():
-    """It needs what patchcore.py does."""
-    train, labels, test, _ = split("plankton")
-    model, paths = Classifier(n_jobs=1).fit(train, labels), test[::20]
-    runs = [
-        lambda: [resnet18(fernery.read_image(p)) for p in paths],
-        lambda: [model.predict([p]) for p in paths],
-    ]
-    theirs, ours = 1e3 * np.min([[cpu_timed(run)[1] for run in runs] for _ in range(3)], axis=0) / len(paths)
-    print_table(
-        "A plankton image, from its file (ms)",
-        ["ResNet-18", "fernery", "ratio"],
-        [[theirs, ours, theirs / ours]],
-    )
+def network_rates(network, name, views=1):
+    """Ridge regression on descriptors, each the mean over `views` quarter turns, for splits 0 to 2."""
+    from sklearn.linear_model import RidgeClassifierCV
+    from sklearn.preprocessing import normalize
+
+    from networks import kept_on_disk
+
+    rows = normalize(sum(kept_on_disk(network_descriptors)(network, name, turns) for turns in range(views)))
+    labels, rates = folder(name)[1], []
+    for seed in range(3):
+        train, test = split_per_class(labels, PROTOCOLS[name], seed)
+        model = RidgeClassifierCV(np.logspace(-3, 1, 9)).fit(rows[train], labels[train])
+        rates.append(100 * mean_class_rate(labels[test], model.predict(rows[test])))
+    return rates
+
+
+def network_accuracy(network):
+    rows = []
+    for name, views in ("plankton", 1), ("plankton", 4), ("flowers17", 1), ("caltech101", 1):
+        rates = network_rates(network, name, views)
+        rows.append([name, views, ", ".join(f"{rate:.1f}" for rate in rates), np.mean(rates)])
+    print_table(f"{network} and ridge regression", ["", "quarter turns", "splits", "mean"], rows)
+
+
+def resnet():
+    network_accuracy("ResNet-18")
+
+
+def dinov2():
+    network_accuracy("DINOv2-small")
+
+
+def network_speed():
+    """From a file to its label, or to a network's descriptor of one view."""
+    from networks import DESCRIPTORS, PRECISIONS
+
+    def describe(network, precision, path):
+        return DESCRIPTORS[network](fernery.read_image(path), precision)
+
+    peers, columns = [(network, precision) for network in DESCRIPTORS for precision in PRECISIONS], []
+    names = "plankton", "flowers17"
+    for name in names:
+        train, labels, test, _ = split(name)
+        model = Classifier(n_jobs=1).fit(train, labels)
+        ways = [lambda path, model=model: model.predict([path]), *(partial(describe, *own) for own in peers)]
+        times = milliseconds(ways, test[:: len(test) // 8])
+        columns += [times, times / times[0]]
+    header = ["", *(title for name in names for title in (name, "× fernery's"))]
+    rows = zip(["fernery", *map(", ".join, peers)], *columns, strict=True)
+    print_table("An image, from its file (ms)", header, rows)
 
 
 def open_sets(seeds=range(3)):
@@ -418,7 +453,9 @@ SECTIONS = {
     for f in (
         accuracy,
         any_angle,
-        any_angle_speed,
+        resnet,
+        dinov2,
+        network_speed,
         open_sets,
         large_jpeg,
         speed,

@@ -1,7 +1,8 @@
-"""The detector on INRIA Person beside OpenCV's HOG, on parts and cells, on Caltech and on a huge image.
+"""The detector on INRIA Person beside HOG and DETR, on parts and cells, on Caltech and on a huge image.
 
 bench/run detect [default] [best] [paper] [structure] [rescore] [peer] [windows]
                  [pcb] [blood] [aircraft] [caltech] [large]
+bench/run --networks detect [detr] [detr_speed]
 """
 
 import sys
@@ -63,25 +64,24 @@ def fit_people(settings):
     return fernery.Detector(**settings, threshold=0, n_jobs=2).fit(train.images, train.boxes)
 
 
-def frame_milliseconds(detectors, frames):
-    """Of each detector. They take turns on each frame, so that a busy spell slows all alike."""
-    times = [[harness.timed(partial(detect, frame), 3)[1] for detect in detectors] for frame in frames]
-    return 1000 * np.mean(times, axis=0)
-
-
-def people(names):
-    test, peer = read_boxes(harness.data("inria/test")), opencv_hog()
-    frames = [
+def people_frames(test):
+    return [
         cv2.resize(fernery.read_image(path), (640, 480), interpolation=cv2.INTER_AREA)
         for path in test.images[::24]
     ]
 
-    def accuracy(found):
-        found = [Detections(upright(one.boxes), one.scores, one.labels) for one in found]
-        scores = detection_scores(found, map(upright, test.boxes))
-        return f"{100 * scores.log_average_miss_rate:.2f}", 100 * scores.ap50
 
-    (peer_time,) = frame_milliseconds([peer], frames)
+def people_scores(found, test):
+    """(the miss rate, the average precision) in percent."""
+    found = [Detections(upright(one.boxes), one.scores, one.labels) for one in found]
+    scores = detection_scores(found, map(upright, test.boxes))
+    return f"{100 * scores.log_average_miss_rate:.2f}", 100 * scores.ap50
+
+
+def people(names):
+    test, peer = read_boxes(harness.data("inria/test")), opencv_hog()
+    accuracy, frames = partial(people_scores, test=test), people_frames(test)
+    (peer_time,) = harness.milliseconds([peer], frames, 3)
     scores = (
         accuracy([peer(fernery.read_image(path)) for path in test.images])
         if "peer" in names
@@ -91,10 +91,43 @@ def people(names):
     for name in (name for name in METHODS if name in names):
         model, seconds, megabytes = harness.in_new_process(fit_people, METHODS[name])
         scores = accuracy(model.predict(test.images))
-        each, beside = frame_milliseconds([model.set_params(n_jobs=1).detect, peer], frames)
+        each, beside = harness.milliseconds([model.set_params(n_jobs=1).detect, peer], frames, 3)
         rows.append((name, *scores, each, beside / each, seconds, megabytes))
     header = ["", "miss rate, %", "AP, %", "ms a frame", "× peer", "fit on two cores, s", "fit, MB"]
     harness.print_table("INRIA Person; 640 × 480 frames on one thread", header, rows)
+
+
+def detr_answers(paths):
+    from networks import detr_people
+
+    return [detr_people(fernery.read_image(path)) for path in paths]
+
+
+def detr():
+    """INRIA boxes only the large, upright people. DETR finds others, so it is scored without those too."""
+    from networks import kept_on_disk
+
+    test, rows = read_boxes(harness.data("inria/test")), []
+    answers = kept_on_disk(detr_answers)(list(map(str, test.images)))
+    for least_height, least_aspect in (0, 0), (100, 1.5):
+        found = []
+        for boxes, scores in answers:
+            width, height = (boxes[:, 2:] - boxes[:, :2]).T
+            kept = height >= np.maximum(least_height, least_aspect * width)
+            found.append(Detections(boxes[kept], scores[kept], np.zeros(kept.sum())))
+        rows.append([least_height, least_aspect, *people_scores(found, test)])
+    header = ["least height", "least height / width", "miss rate, %", "AP, %"]
+    harness.print_table("DETR on INRIA Person", header, rows)
+
+
+def detr_speed():
+    from networks import PRECISIONS, detr_people
+
+    ways = {"fernery": fit_people({}).set_params(n_jobs=1).detect}
+    ways |= {f"DETR, {precision}": partial(detr_people, precision=precision) for precision in PRECISIONS}
+    each = harness.milliseconds(ways.values(), people_frames(read_boxes(harness.data("inria/test")))[:3])
+    rows = zip(ways, each, each / each[0], strict=True)
+    harness.print_table("A 640 × 480 frame on one thread", ["", "ms", "× fernery's"], rows)
 
 
 def windows():
@@ -252,6 +285,6 @@ if __name__ == "__main__":
             "CPU s",
         ]
         harness.print_table("Parts and specimens", header, rows)
-    for part in (windows, caltech, large):
+    for part in (detr, detr_speed, windows, caltech, large):
         if part.__name__ in wanted:
             part()

@@ -1,4 +1,7 @@
-"""The forest on tables, beside scikit-learn's and YDF's: bench/run ensemble [speed|accuracy|scaling]..."""
+"""The forest on tables, beside other forests and gradient boosting.
+
+bench/run ensemble [speed] [boosting] [accuracy] [scaling]
+"""
 
 import argparse
 import math
@@ -9,12 +12,15 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import load_digits, make_classification
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.model_selection import train_test_split
+from threadpoolctl import threadpool_limits
 
 import fernery
 import harness
 from fernery.ensemble import FernsClassifier, ForestClassifier
+
+COSTS = ["", "accuracy", "fit, s", "µs a row in a batch", "µs for one row", "model, MB"]
 
 
 def generated(train, test, columns, **shape):
@@ -93,8 +99,18 @@ def speed():
         ["YDF", *measure_ydf(*data)],
         ["scikit-learn / fernery", None, *(a / b for a, b in zip(peer[1:], ours[1:], strict=True))],
     ]
-    header = ["", "accuracy", "fit, s", "µs a row in a batch", "µs for one row", "model, MB"]
-    harness.print_table("100 full trees on 50,000 × 50", header, rows)
+    harness.print_table("100 full trees on 50,000 × 50", COSTS, rows)
+
+
+def boosting():
+    """scikit-learn's gradient boosting as it comes, and with five times the rounds."""
+    data = standard()
+    rows = [["fernery", *measure_estimator(ForestClassifier(n_jobs=1), *data, repeat=2)]]
+    with threadpool_limits(1):
+        for rounds in 100, 500:
+            model = HistGradientBoostingClassifier(max_iter=rounds, random_state=0)
+            rows.append([f"boosting, up to {rounds} rounds", *measure_estimator(model, *data)])
+    harness.print_table("Gradient boosting on 50,000 × 50", COSTS, rows)
 
 
 def accuracy(seeds=3):
@@ -148,7 +164,7 @@ def scaling():
 
 
 if __name__ == "__main__":
-    parts = {"speed": speed, "accuracy": accuracy, "scaling": scaling}
+    parts = {"speed": speed, "boosting": boosting, "accuracy": accuracy, "scaling": scaling}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", type=lambda name: parts[name])
     for part in parser.parse_args().parts or parts.values():

@@ -14,9 +14,11 @@ import re
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fernery import _core
@@ -41,6 +43,12 @@ def timed(work, repeat=1, clock=time.perf_counter):
         result = work()
         times.append(clock() - start)
     return result, min(times)
+
+
+def milliseconds(ways, inputs, repeat=2):
+    """Each way's mean processor time for an input. They take turns, so that a busy spell slows all alike."""
+    times = [[timed(partial(way, each), repeat, time.process_time)[1] for way in ways] for each in inputs]
+    return 1000 * np.mean(times, axis=0)
 
 
 def peak_megabytes():

@@ -1,9 +1,8 @@
-"""The inspector: bench/inspection.py [PART...], of accuracy, speed, sizes and memory.
+"""The inspector beside PatchCore: bench/run inspection [accuracy] [sizes] [memory] [patchcore] [speed].
 
-`speed` runs PatchCore beside it, which needs torch, safetensors and huggingface_hub.
+The first three are the default. The others need `bench/run --networks`.
 """
 
-import importlib.util
 import sys
 import time
 from functools import partial
@@ -23,11 +22,11 @@ def read(name):
     return [read_inspection_folder(harness.data(f"inspection/{name}"), split) for split in ("train", "test")]
 
 
-def pixel_area(found, test):
+def pixel_area(maps, test):
     """On every fourth pixel of every fourth row."""
     if not any(test.masks):
         return None
-    maps = [each.map[::4, ::4] for each in found]
+    maps = [each[::4, ::4] for each in maps]
     masks = [
         fernery.read_image(mask, raw=True)[::4, ::4] > 0 if mask else own < 0
         for mask, own in zip(test.masks, maps, strict=True)
@@ -49,7 +48,7 @@ def accuracy():
         areas = [
             100 * area_under_roc(scores[~bad], scores[bad]),
             100 * few.score(images, bad),
-            pixel_area(found, test),
+            pixel_area([each.map for each in found], test),
         ]
         rows.append(
             [
@@ -69,27 +68,36 @@ def accuracy():
     )
 
 
-def speed(fit_peer=None):
+def patchcore():
+    from patchcore import fit
+
+    rows = []
+    for name in SETS:
+        train, test = read(name)
+        inspect, bad = fit(map(fernery.read_image, train.images)), test.defective
+        scores, maps = zip(*map(inspect, map(fernery.read_image, test.images)), strict=True)
+        scores = np.array(scores)
+        rows.append([name, 100 * area_under_roc(scores[~bad], scores[bad]), pixel_area(maps, test)])
+    rows.append(["all", *(np.mean([row[column] for row in rows if row[column]]) for column in (1, 2))])
+    harness.print_table("PatchCore", ["set", "image AUROC", "pixel AUROC"], rows)
+
+
+def speed():
     """On the screws, which take longest, as they are the largest and must be turned."""
-    if fit_peer is None:
-        if importlib.util.find_spec("torch") is None:
-            return print("\nspeed is left out: pip install torch safetensors huggingface_hub")
-        from patchcore import fit as fit_peer
+    from networks import PRECISIONS
+    from patchcore import fit, patches
+
     train, test = read("screw")
-    good, images = (
-        [np.dstack([each] * 3) if each.ndim == 2 else each for each in map(fernery.read_image, paths)]
-        for paths in (train.images[:100], test.images[::5])
-    )
-    model, fit = timed(lambda: fernery.Inspector(n_jobs=1).fit(good), 2)
-    peer, peer_fit = timed(lambda: fit_peer(good))
-    each, peer_each = np.median(
-        [[timed(partial(work, image))[1] for work in (model.inspect, peer)] for image in images], axis=0
-    )
-    rows = [
-        ["an image, ms", 1e3 * each, 1e3 * peer_each, peer_each / each],
-        ["the fit on 100, s", fit, peer_fit, peer_fit / fit],
-    ]
-    return harness.print_table("Inspection's speed", ["", "fernery", "PatchCore", "ratio"], rows)
+    good, images = (list(map(fernery.read_image, paths)) for paths in (train.images[:100], test.images[::8]))
+    fits = {"fernery": timed(lambda: fernery.Inspector(n_jobs=1).fit(good).inspect, 2)}
+    for precision in PRECISIONS:
+        patches(good[0], precision)  # loads the network
+        fits[f"PatchCore, {precision}"] = timed(partial(fit, good, precision))
+    ways, seconds = zip(*fits.values(), strict=True)
+    each = harness.milliseconds(ways, images)
+    rows = zip(fits, each, each / each[0], seconds, np.divide(seconds, seconds[0]), strict=True)
+    header = ["", "an image, ms", "× fernery's", "the fit on 100, s", "× fernery's"]
+    harness.print_table("Inspection's speed", header, rows)
 
 
 def surfaces(count, width, height):
@@ -124,5 +132,5 @@ def memory():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("accuracy", "speed", "sizes", "memory"):
+    for part in sys.argv[1:] or ("accuracy", "sizes", "memory"):
         globals()[part]()

@@ -1,6 +1,6 @@
 """PlanarTarget beside OpenCV's ORB, SIFT and template matching, and the speed of PatchFerns.
 
-Name the parts to run, or none for all. `--quick` leaves SIFT out.
+Name the parts to run, or none for all.
 """
 
 import sys
@@ -59,9 +59,11 @@ def matcher(features, norm):
     return learn
 
 
-METHODS = {"fernery": ours, "ORB": matcher(cv2.ORB_create(1000), cv2.NORM_HAMMING)}
-if "--quick" not in sys.argv:
-    METHODS["SIFT"] = matcher(cv2.SIFT_create(2000), cv2.NORM_L2)
+METHODS = {
+    "fernery": ours,
+    "ORB": matcher(cv2.ORB_create(1000), cv2.NORM_HAMMING),
+    "SIFT": matcher(cv2.SIFT_create(2000), cv2.NORM_L2),
+}
 
 
 def grey(path):
@@ -226,5 +228,5 @@ def patches():
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (oxford, synthetic, frame_sizes, belts, belt_sizes, patches)}
-    for name in [argument for argument in sys.argv[1:] if argument != "--quick"] or parts:
+    for name in sys.argv[1:] or parts:
         parts[name]()

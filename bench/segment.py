@@ -1,6 +1,7 @@
-"""Segmenter beside scikit-image's trainable segmentation, on one thread.
+"""Segmenter beside scikit-image's trainable segmentation and pretrained networks, on one thread.
 
-python bench/segment.py [msrc] [isbi] [stack] [light] [cracks] [large] [parts] [best] [paper]
+bench/run segment [msrc] [isbi] [stack] [light] [cracks] [large] [parts] [best] [paper]
+bench/run --networks segment [network] [network_speed]
 
 The first six are the default.
 """
@@ -25,10 +26,22 @@ from fernery.training.pixels import refinement
 VOID = 255
 PEER_TIMED_IMAGES = 32  # the peer is scored on all the test images only when "full" is given
 
+# (set, each network's zoom, C, power of the area), chosen on MSRC's `val` and on other strokes and slices.
+PROBES = [
+    ("MSRC", {"DINOv2-small": 1}, 1e-3, 0),
+    ("stack", {"ResNet-18": 2}, 4e-5, 0.25),
+    ("stack", {"ResNet-18": 2, "DINOv2-small": 1.5}, 2e-4, 0.5),
+]
+
 
 def load(name, strokes=False):
     found = read_segmentation_folder(harness.data(name), strokes=strokes)
     return list(map(fernery.read_image, found.images)), [fernery.read_image(m, raw=True) for m in found.masks]
+
+
+def labelled_places(masks, per_image):
+    rng = np.random.default_rng(0)
+    return [rng.permutation(np.flatnonzero(mask != VOID))[:per_image] for mask in masks]
 
 
 def fit_peer(images, masks, per_image):
@@ -41,8 +54,7 @@ def fit_peer(images, masks, per_image):
         planes = multiscale_basic_features(image, sigma_min=1, sigma_max=16, channel_axis=axis, workers=1)
         return planes.reshape(-1, planes.shape[-1])
 
-    rng = np.random.default_rng(0)
-    chosen = [rng.permutation(np.flatnonzero(mask != VOID))[:per_image] for mask in masks]
+    chosen = labelled_places(masks, per_image)
     forest = RandomForestClassifier(50, max_depth=20, class_weight="balanced", random_state=0)
     forest.fit(
         np.concatenate([table(image)[at] for image, at in zip(images, chosen, strict=True)]),
@@ -137,6 +149,48 @@ def stack():
         ["fernery", *means[0]],
         ["scikit-image", *means[1]],
     )
+
+
+def trials(name):
+    """(training images, a list of masks for each trial, (test images, their masks))."""
+    if name == "MSRC":
+        images, masks = load("msrc/train")
+        return images, [masks], load("msrc/test")
+    (images, _), test = painted_stack(0)
+    return images, [unpainted_as_void(painted_stack(seed)[0][1]) for seed in range(3)], test
+
+
+def network():
+    from pixel_probe import features, fit
+
+    rows = []
+    for name, zooms, *settings in PROBES:
+        images, labellings, (tests, truth) = trials(name)
+        described = [features(image, zooms) for image in images]
+        per_image = 150 if name == "MSRC" else None
+        models = [fit(described, masks, labelled_places(masks, per_image), *settings) for masks in labellings]
+        found = [[model(own) for model in models] for own in (features(image, zooms) for image in tests)]
+        scores = [segmentation_scores(truth, labels, void=VOID) for labels in zip(*found, strict=True)]
+        shares = np.mean([(own.accuracy, own.mean_class_accuracy, own.mean_iou) for own in scores], axis=0)
+        rows.append([name, " and ".join(zooms), *100 * shares])
+    harness.print_table("Pretrained features", ["", "", "global", "class average", "mean IoU"], rows)
+
+
+def network_speed():
+    """The networks alone, without their linear model, against fernery's whole prediction."""
+    from networks import PRECISIONS
+    from pixel_probe import features
+
+    rows = []
+    for name, zooms, *_ in PROBES:
+        images, (masks, *_), (tests, _) = trials(name)
+        labels = {"masks": masks} if name == "MSRC" else {"strokes": painted_stack(0)[0][1]}
+        predict = ours(images, labels)()
+        ways = [partial(features, zooms=zooms, precision=precision) for precision in PRECISIONS]
+        sample = tests[::PEER_TIMED_IMAGES]
+        own, *theirs = harness.milliseconds([lambda image, f=predict: f([image]), *ways], sample)
+        rows.append([name, " and ".join(zooms), own, *theirs, min(theirs) / own])
+    harness.print_table("An image, ms", ["", "", "fernery", *PRECISIONS, "ratio to the fastest"], rows)
 
 
 def light():
@@ -254,6 +308,7 @@ def large():
 
 
 if __name__ == "__main__":
-    every = {part.__name__: part for part in (msrc, isbi, stack, light, cracks, large, parts, best, paper)}
+    named = msrc, isbi, stack, light, cracks, large, parts, best, paper, network, network_speed
+    every = {part.__name__: part for part in named}
     for name in [name for name in sys.argv[1:] if name != "full"] or list(every)[:6]:
         every[name]()

@@ -1,6 +1,6 @@
 """Segmenting volumes, beside the same slices taken as pictures and scikit-image's trainable segmentation.
 
-python bench/volumes.py [hippocampus] [speed] [painted] [large] [--validate]
+bench/run volumes [hippocampus] [peer] [painted] [large] [--validate]
 
 `--validate` scores two of the training volumes from the rest, and paints other slices with other seeds.
 """
@@ -8,7 +8,7 @@ python bench/volumes.py [hippocampus] [speed] [painted] [large] [--validate]
 import sys
 import tempfile
 import time
-from functools import cache, partial
+from functools import cache
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ from sklearn.metrics import jaccard_score
 
 import fernery
 from fernery.cli.app import run
-from harness import data, in_new_process, print_table, timed
+from harness import data, in_new_process, milliseconds, print_table, timed
 
 VALIDATE = "--validate" in sys.argv
 
@@ -62,8 +62,8 @@ def hippocampus():
     print_table("Hippocampus", ["", "mean Dice", "fit, s"], rows)
 
 
-def speed():
-    """The peer's forest has 50 trees. To spare their fit, five are grown and each is run ten times."""
+def peer():
+    """scikit-image's features in three dimensions and a forest of 50 trees: its accuracy, and both speeds."""
     from skimage.feature import multiscale_basic_features
     from sklearn.ensemble import RandomForestClassifier
 
@@ -72,23 +72,22 @@ def speed():
             volume.size, -1
         )
 
-    (volumes, masks), (tests, _) = hippocampus_parts()
-    rng = np.random.default_rng(0)
-    rows = [
-        np.c_[features(own), mask.ravel()][rng.permutation(own.size)[:15000]]
-        for own, mask in zip(volumes, masks, strict=True)
-    ]
-    table = np.concatenate(rows)
-    forest = RandomForestClassifier(5, max_depth=20, random_state=0).fit(table[:, :-1], table[:, -1])
-    forest.estimators_, forest.n_estimators = 10 * forest.estimators_, 50
-    model = hippocampus_model()[0]
-    ways = (lambda own: forest.predict(features(own)), lambda own: model.predict([own]))
-    peer, ours = 1e3 * np.mean(
-        [[timed(partial(way, own), clock=time.process_time)[1] for way in ways] for own in tests], axis=0
-    )
-    print_table(
-        "A volume, on one thread", ["scikit-image, ms", "fernery, ms", "ratio"], [[peer, ours, peer / ours]]
-    )
+    (volumes, masks), (tests, truth) = hippocampus_parts()
+
+    def fit():
+        rng = np.random.default_rng(0)
+        rows = [
+            np.c_[features(own), mask.ravel()][rng.permutation(own.size)[:15000]]
+            for own, mask in zip(volumes, masks, strict=True)
+        ]
+        table = np.concatenate(rows)
+        return RandomForestClassifier(50, max_depth=20, random_state=0).fit(table[:, :-1], table[:, -1])
+
+    (forest, peer_fit), (model, own_fit) = timed(fit, clock=time.process_time), hippocampus_model()
+    ways = lambda own: forest.predict(features(own)).reshape(own.shape), lambda own: model.predict([own])[0]
+    scores, each = [dice(map(way, tests), truth) for way in ways], milliseconds(ways, tests, repeat=1)
+    rows = zip(("scikit-image", "fernery"), scores, (peer_fit, own_fit), each, each / each[1], strict=True)
+    print_table("Beside scikit-image", ["", "mean Dice", "fit, s", "a volume, ms", "× fernery's"], rows)
 
 
 def brush(classes, seed):
@@ -146,6 +145,6 @@ def large():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (hippocampus, speed, painted, large)}
+    parts = {part.__name__: part for part in (hippocampus, peer, painted, large)}
     for name in [word for word in sys.argv[1:] if word in parts] or parts:
         parts[name]()
