@@ -68,7 +68,7 @@ def test_predict_writes_maps_rows_and_outlines_and_outlasts_a_bad_file(cli, trai
     assert np.array_equal(number_objects(last, still.shape), stack[1])
     assert np.array_equal(Image.open("out/a-outlines.png"), trained.overlay(inputs[:1])[0])
 
-    counts = csv.DictReader(cli("predict", "a.fern", *inputs, "-o", "out", "--counts").out.splitlines())
+    counts = csv.DictReader(cli("predict", "a.fern", *inputs, "-o", "out", "--count").out.splitlines())
     assert [int(row["count"]) for row in counts] == [still.max(), *stack.max(axis=(1, 2))]
 
 

@@ -36,13 +36,13 @@ def merged_options(functions: Mapping[str, Callable[..., Any]]) -> list[Paramete
     All default to None, so that a task gets only those that the user gave.
     """
     merged: dict[str, Parameter] = {}
-    helps: dict[str, list[str]] = {}
+    helps: dict[str, dict[str, list[str]]] = {}  # for each option, the kinds that have each text
     for kind, function in functions.items():
         for name, parameter in own_options(function).items():
             hint, option = get_args(parameter.annotation)
             default = f" [default: {parameter.default}]" if parameter.default else ""
-            helps.setdefault(name, []).append(f"[{kind}] {option.help}{default}")
+            helps.setdefault(name, {}).setdefault(f"{option.help}{default}", []).append(kind)
             option = copy.copy(option)
-            option.help = " ".join(helps[name])
+            option.help = " ".join(f"[{', '.join(kinds)}] {text}" for text, kinds in helps[name].items())
             merged[name] = parameter.replace(annotation=Annotated[hint, option], default=None)
     return list(merged.values())

@@ -8,7 +8,7 @@ import typer
 from fernery.io.volumes import spacing_for
 
 ModelOut = Annotated[Path, typer.Option("-o", "--out", metavar="MODEL", help="The model file to write.")]
-Preset = Annotated[str | None, typer.Option(metavar="NAME", help="default, paper or best.")]
+Preset = Annotated[str | None, typer.Option(metavar="NAME", help="default, best or, in most tasks, paper.")]
 Config = Annotated[
     Path | None, typer.Option(metavar="FILE.toml", help="Settings, by the constructor's names.")
 ]
@@ -34,6 +34,11 @@ Draw = Annotated[
 VideoFormat = Annotated[
     str, typer.Option(metavar="NAME", help="Of drawn videos: mp4, webm (for browsers), avi, mkv or mov.")
 ]
+Count = Annotated[
+    bool,
+    typer.Option("--count", "--counts", help="Write how many objects there are, in place of their rows."),
+]
+
 Volumes = Annotated[
     bool, typer.Option("--volumes", help="Take stacks as volumes. A model that was trained so always does.")
 ]

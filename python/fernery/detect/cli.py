@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fernery.arguments import choice, number
 from fernery.commands.batch import Batch
 from fernery.commands.jobs import Evaluation, Training
+from fernery.commands.options import Count
 from fernery.commands.terminal import note
 from fernery.datasets.box_list import UNNAMED
 from fernery.detect import Detections, Detector
@@ -79,9 +80,7 @@ def predict(
         float | None, typer.Option(metavar="SCORE", help="The lowest score to keep, from 0 to 1.")
     ] = None,
     format: Annotated[str | None, typer.Option(metavar="NAME", help="csv or coco.")] = None,
-    count: Annotated[
-        bool, typer.Option("--count", help="Write how many objects of each class there are.")
-    ] = False,
+    count: Count = False,
 ) -> None:
     format = format or ("coco" if batch.out is not None and batch.out.suffix.lower() == ".json" else "csv")
     write = choice("format", format.lower(), {"csv": _write_csv, "coco": _write_coco})

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fernery.commands.batch import Batch, Input
 from fernery.commands.jobs import Evaluation, Training
-from fernery.commands.options import Spacing, Volumes, takes_volumes, volume_settings
+from fernery.commands.options import Count, Spacing, Volumes, takes_volumes, volume_settings
 from fernery.commands.sources import Picture
 from fernery.commands.terminal import note
 from fernery.errors import naming
@@ -70,9 +70,7 @@ def predict(
     model: ObjectSegmenter,
     batch: Batch,
     *,
-    counts: Annotated[
-        bool, typer.Option("--counts", help="Print a row for each picture, and not for each object.")
-    ] = False,
+    count: Count = False,
     rois: Annotated[bool, typer.Option("--rois", help="Also write the outlines as ImageJ ROIs.")] = False,
     geojson: Annotated[
         bool, typer.Option("--geojson", help="Also write the outlines as GeoJSON, for QuPath.")
@@ -90,12 +88,12 @@ def predict(
     if geojson:
         batch.add(GeoJsonFiles(folder, outlines))
     batch.draw(_drawing, "-outlines", ".png")
-    with batch.table(["count"] if counts else list(empty_table(model.n_channels_, volumes))) as write:
+    with batch.table(["count"] if count else list(empty_table(model.n_channels_, volumes))) as write:
         tables: Iterator[tuple[Picture, Table]]
         if volumes:
-            tables = ((at, own[1]) for at, own in batch.map_volumes(partial(_slices, model, counts)))
+            tables = ((at, own[1]) for at, own in batch.map_volumes(partial(_slices, model, count)))
         else:
-            tables = batch.map_inputs(partial(_answer, model, counts), itemgetter(1))
+            tables = batch.map_inputs(partial(_answer, model, count), itemgetter(1))
         for picture, table in tables:
             for row in zip(*map(as_cells, table.values()), strict=True):
                 write(picture, row)

@@ -131,7 +131,9 @@ def _add_prior(
     """Trains the prior if it could be of use, and gives each crop its image's held-out scores."""
     possible = folds.by_image and not examples.mask_classes.from_strokes and not examples.gap
     if recipe.prior and not possible:
-        raise ValueError(f"prior=True needs dense masks of {MANY_IMAGES} or more images, and no volumes")
+        raise ValueError(
+            f"prior=True needs dense masks of {MANY_IMAGES} or more images, less any copies, and no volumes"
+        )
     present = examples.areas[examples.areas.any(axis=1)] > 0
     if not possible or recipe.prior is False or (recipe.prior is None and present.all()):
         return None
