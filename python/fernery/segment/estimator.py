@@ -19,10 +19,10 @@ from fernery.io.images import Images, Pixels, image_name, read_image
 from fernery.io.volumes import Volume, checked_spacing, volumes_of
 from fernery.parallel import execution, ordered_map
 from fernery.segment.overlays import Overlay
-from fernery.segment.parts import Surroundings, checked_box, checked_slices, checked_step
+from fernery.segment.parts import Surroundings, checked_box, checked_slices
 from fernery.segment.settings import MASK_PRESETS, STROKE_PRESETS, VOLUME_PRESETS, class_factors
 from fernery.training.pixels.estimator import PixelEstimator
-from fernery.training.pixels.limits import checked
+from fernery.training.pixels.limits import checked, checked_step
 
 _SLAB_BYTES, _LEAST_SLAB = 2**27, 16  # of results, and in slices
 

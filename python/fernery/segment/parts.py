@@ -29,12 +29,6 @@ def checked_slices(slices: Any, depth: int) -> range:
     return chosen
 
 
-def checked_step(step: Any) -> int:
-    if step not in (1, 2, 4, 8):
-        raise ValueError(f"step must be 1, 2, 4 or 8, not {step!r}")
-    return int(step)
-
-
 @dataclass(frozen=True)
 class Surroundings:
     """The slices of a volume, cut down to a box and a margin."""

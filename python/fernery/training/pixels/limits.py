@@ -18,6 +18,12 @@ _LIMITS = {
 _FLAGS = ("prior", "combined_tests")
 
 
+def checked_step(step: Any) -> int:
+    if step not in (1, 2, 4, 8):
+        raise ValueError(f"step must be 1, 2, 4 or 8, not {step!r}")
+    return int(step)
+
+
 def checked(settings: Mapping[str, Any], recipe: type[Any], preset: str) -> dict[str, Any]:
     """The settings as arguments of a recipe, which is a dataclass."""
     values = dict(settings)
@@ -28,6 +34,5 @@ def checked(settings: Mapping[str, Any], recipe: type[Any], preset: str) -> dict
             values[name] = whole(name, value, *_LIMITS[name])
         elif name in _FLAGS:
             values[name] = flag(name, value)
-    if values.get("step", 1) not in (1, 2, 4, 8):
-        raise ValueError(f"step must be 1, 2, 4 or 8, not {values['step']}")
+    checked_step(values.get("step", 1))
     return values
