@@ -71,8 +71,10 @@ def test_each_thread_has_its_own_message_and_a_model_in_use_may_be_freed(library
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's dlopen")
 def test_closing_the_library_leaves_its_code_for_idle_threads(library):
-    steps = "import _ctypes as c, os, sys; c.dlclose(c.dlopen(sys.argv[1])); c.dlopen(sys.argv[1], os.RTLD_NOLOAD)"
-    assert subprocess.run([sys.executable, "-c", steps, library]).returncode == 0
+    steps = (
+        f"import _ctypes as c, os; p = {str(library)!r}; c.dlclose(c.dlopen(p)); c.dlopen(p, os.RTLD_NOLOAD)"
+    )
+    assert subprocess.run([sys.executable, "-c", steps]).returncode == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux" or SANITIZED, reason="needs a limit on the address space")
