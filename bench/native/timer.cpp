@@ -1,6 +1,7 @@
-// Prints the least seconds that one answer takes on one thread: timer TASK MODEL.fern IMAGE.ppm REPEAT
+// Prints the least processor seconds that one answer takes on one thread. The picture holds a volume's slices
+// one above another.
 #include <algorithm>
-#include <chrono>
+#include <ctime>
 #include <functional>
 #include <iostream>
 
@@ -8,31 +9,53 @@
 
 namespace {
 
-std::function<void()> prepare(const std::string& task, const std::string& path, fernery::ImageView image) {
-  using namespace fernery;
-  Execution one;
-  one.threads = 1;
-  if (task == "classify") return [=, model = Classifier::load(path)] { model.classify(image); };
-  if (task == "segment") return [=, model = Segmenter::load(path)] { model.predict(image, one); };
-  if (task == "detect") return [=, model = Detector::load(path)] { model.detect(image, 0.5F, one); };
-  if (task == "planar") return [=, model = PlanarTarget::load(path)] { model.locate(image); };
+using namespace fernery;
+using Answer = std::function<void()>;
+
+Answer following(ImageView image) {
   const auto tracker = std::make_shared<Tracker>();
   const auto width = static_cast<float>(image.width), height = static_cast<float>(image.height);
   tracker->init(image, {width * 3 / 8, height * 3 / 8, width * 5 / 8, height * 5 / 8});
   return [=] { tracker->update(image); };
 }
 
+Answer prepare(const std::string& call, const std::string& path, const Picture& picture, int slices) {
+  const ImageView image = picture.view();
+  const Volume volume(picture.pixels.data(), image.width, image.height / slices, slices, image.channels);
+  Execution one;
+  one.threads = 1;
+  if (call == "assess") return [=, model = Classifier::load(path)] { model.assess(image); };
+  if (call == "segment") {
+    return [=, model = Segmenter::load(path)] {
+      Buffer<uint8_t> labels(static_cast<size_t>(image.width) * image.height);
+      model.predict(volume, {0, slices}, {labels.data()}, one);
+    };
+  }
+  if (call == "measure") {
+    return [=, model = ObjectSegmenter::load(path)] {
+      const ObjectMap map = model.predict(image, one);
+      measure_objects(map.numbers.data(), map.grid, {&image, 1});
+    };
+  }
+  if (call == "inspect") return [=, model = Inspector::load(path)] { model.inspect(image, one); };
+  if (call == "detect") return [=, model = Detector::load(path)] { model.detect(image, one); };
+  if (call == "locate") return [=, model = PlanarTarget::load(path)] { model.locate(image); };
+  if (call == "locate_all") return [=, model = PlanarTarget::load(path)] { model.locate_all(image); };
+  require(call == "track", "unknown call ", call);
+  return following(image);
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
-  fernery::require(count == 5, "usage: timer TASK MODEL.fern IMAGE.ppm REPEAT");
+  require(count == 6, "usage: timer CALL MODEL.fern PICTURE.pnm SLICES REPEAT");
   const Picture picture = read_pnm(arguments[3]);
-  const auto answer = prepare(arguments[1], arguments[2], picture.view());
-  double least = std::numeric_limits<double>::infinity();
-  for (int turn = std::stoi(arguments[4]); turn > 0; --turn) {
-    const auto start = std::chrono::steady_clock::now();
+  const Answer answer = prepare(arguments[1], arguments[2], picture, std::stoi(arguments[4]));
+  std::clock_t least = std::numeric_limits<std::clock_t>::max();
+  for (int turn = std::stoi(arguments[5]); turn > 0; --turn) {
+    const std::clock_t start = std::clock();
     answer();
-    least = std::min(least, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    least = std::min(least, std::clock() - start);
   }
-  std::cout << least << '\n';
+  std::cout << static_cast<double>(least) / CLOCKS_PER_SEC << '\n';
 }
