@@ -18,6 +18,10 @@ struct Place {
   }
 };
 
+const int16_t* box_of(const CellPlanes& planes, const BoxTest::Cell& cell) {
+  return planes.row(cell.plane, cell.dy) + cell.dx;
+}
+
 }  // namespace
 
 BoxPlaces::BoxPlaces(const CellPlanes& planes, int level, Span<const Pixel> pixels)
@@ -60,22 +64,29 @@ void BoxTest::calibrate(Span<const int16_t> responses, uint8_t* bytes) {
 
 void BoxTest::respond(const CellPlanes& of_first, const CellPlanes& of_second, const BoxPlaces& places,
                       int16_t* responses) const {
-  const auto at = [](const CellPlanes& planes, const Cell& cell) {
-    return planes.row(cell.plane, cell.dy) + cell.dx;
-  };
   FERNERY_DISPATCH(respond_places)
-  (at(of_first, first), at(of_second, second), sign, level == 0 ? 0 : of_first.stride(), places, responses);
+  (box_of(of_first, first), box_of(of_second, second), sign, level == 0 ? 0 : of_first.stride(), places,
+   responses);
 }
 
-void BoxTest::respond_run(const CellPlanes& of_first, const CellPlanes& of_second, int x, int y,
-                          int step_log2, int count, uint8_t* bytes) const {
-  const Place across(x, level), down(y, level);
-  const auto at = [&](const CellPlanes& planes, const Cell& cell) {
-    return planes.row(cell.plane, down.cell + cell.dy) + across.cell + cell.dx;
-  };
-  const BoxRun run = {at(of_first, first), at(of_second, second), of_first.stride(), across.past,
-                      down.past,           count <= kShortRun};
-  FERNERY_DISPATCH(respond_run)(run, *this, step_log2 - level, bytes);
+void BoxRuns::add(const BoxTest& test, const CellPlanes& of_first, const CellPlanes& of_second) {
+  Level& level = levels_.at(test.level);
+  if (level.tests.empty()) level.stride = of_first.stride();
+  require(of_first.stride() == level.stride && of_second.stride() == level.stride,
+          "the planes of a level differ in size");
+  const int16_t *first = box_of(of_first, test.first),
+                *second = test.sign == 0 ? first : box_of(of_second, test.second);
+  level.tests.push_back({first, second, test.sign, test.low, test.shift, size_++});
+}
+
+void BoxRuns::respond(int x, int y, int step_log2, int count, uint8_t* bytes) const {
+  for (int level = 0; level < FilterPyramid::kMaxLevels; ++level) {
+    const auto& [stride, tests] = levels_[level];
+    if (tests.empty()) continue;
+    const Place across(x, level), down(y, level);
+    const BoxRun run = {down.cell * stride + across.cell, stride, across.past, down.past, count};
+    FERNERY_DISPATCH(respond_run)(run, tests, step_log2 - level, bytes);
+  }
 }
 
 }  // namespace fernery

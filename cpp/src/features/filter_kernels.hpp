@@ -10,15 +10,10 @@ namespace fernery {
 /// Places between cells are counted in these parts, which is exact at every level.
 constexpr int kWholeCell = 64;
 
-/// So many points and the cell after them fill half a run.
-constexpr int kShortRun = kBoxRun / 2 - 1;
-
-/// The first point of a run: the cells of its two boxes, and how far past them it lies.
+/// `count` points along a row. The first lies so far across and down from the cell at `offset`.
 struct BoxRun {
-  const int16_t *first, *second;
-  ptrdiff_t stride;
-  int across, down;
-  bool is_short;  ///< whether only the first kShortRun bytes are wanted
+  ptrdiff_t offset, stride;
+  int across, down, count;
 };
 
 /// Rounds values on the 0-255 scale to fixed point.
@@ -34,8 +29,10 @@ FERNERY_KERNEL(void filter_cells(const int16_t* cells, int16_t* blurred, ptrdiff
 FERNERY_KERNEL(void gradient_cells(const int16_t* cells, ptrdiff_t stride, int width, int16_t* roots));
 /// BoxTest::byte of exactly `count` responses.
 FERNERY_KERNEL(void response_bytes(const int16_t* responses, size_t count, BoxTest test, uint8_t* bytes));
-/// A test's kBoxRun bytes. Points are 2^spacing cells apart, so a negative spacing has several in a cell.
-FERNERY_KERNEL(void respond_run(const BoxRun& run, const BoxTest& test, int spacing, uint8_t* bytes));
+/// Each test's bytes, from bytes + its number × kBoxRun. Points are 2^spacing cells apart, so a negative
+/// spacing has several in a cell.
+FERNERY_KERNEL(void respond_run(const BoxRun& run, Span<const BoxRuns::Test> tests, int spacing,
+                                uint8_t* bytes));
 /// Exactly `places.count` responses. A stride of 0 says that no place lies between two rows.
 FERNERY_KERNEL(void respond_places(const int16_t* first, const int16_t* second, int sign, ptrdiff_t stride,
                                    const BoxPlaces& places, int16_t* responses));

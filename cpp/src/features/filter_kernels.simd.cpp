@@ -63,25 +63,38 @@ FERNERY_INLINE Floats gradient_half(Shorts across, Shorts down) {
   return kRootGain * sqrt(sqrt(gx * gx + gy * gy));
 }
 
+using Tests = Span<const BoxRuns::Test>;
+
+// Each step is taken for so many tests before the next. Their trips to memory then overlap, and no load has
+// to wait for the two stores that it straddles.
+constexpr size_t kBatch = 16;
+
 // BoxTest::byte of kCells cells.
-FERNERY_INLINE Words respond_cells(const int16_t* first, const int16_t* second, const BoxTest& test) {
-  const Shorts response = load<Shorts>(first) + load<Shorts>(second) * test.sign;
+FERNERY_INLINE Words respond_cells(const BoxRuns::Test& test, ptrdiff_t at) {
+  const Shorts response = load<Shorts>(test.first + at) + load<Shorts>(test.second + at) * test.sign;
   const Words above = (Words)max(response, splat(test.low)) - static_cast<uint16_t>(test.low);
   return min(above >> test.shift, splat<uint16_t>(255));
 }
 
-// The bytes of at least `Count` cells, interpolated between two rows.
-template <int Count>
-FERNERY_INLINE void respond_between_rows(const BoxRun& run, const BoxTest test, uint16_t* values) {
+// For each test, the bytes of at least so many cells, interpolated between two rows.
+template <size_t Room>
+FERNERY_INLINE void respond_between_rows(const BoxRun run, Tests tests, int cells, uint16_t (*values)[Room]) {
   const auto below = static_cast<uint16_t>(run.down), above = static_cast<uint16_t>(kWhole - run.down);
-  for (int i = 0; i < Count; i += kCells) {
-    Words bytes = respond_cells(run.first + i, run.second + i, test);
-    if (below != 0) {
-      const Words next = respond_cells(run.first + run.stride + i, run.second + run.stride + i, test);
-      bytes = (bytes * above + next * below + kHalf) / kWhole;
+  for (size_t t = 0; t < tests.size(); ++t) {
+    const BoxRuns::Test test = tests[t];
+    for (int i = 0; i < cells; i += kCells) {
+      Words bytes = respond_cells(test, run.offset + i);
+      if (below != 0) {
+        const Words next = respond_cells(test, run.offset + run.stride + i);
+        bytes = (bytes * above + next * below + kHalf) / kWhole;
+      }
+      store(values[t] + i, bytes);
     }
-    store(values + i, bytes);
   }
+}
+
+FERNERY_INLINE Tests batch_from(Tests tests, size_t first) {
+  return tests.subspan(first, std::min(kBatch, tests.size() - first));
 }
 
 FERNERY_INLINE uint8_t between(uint16_t left, uint16_t right, uint16_t weight) {
@@ -90,59 +103,72 @@ FERNERY_INLINE uint8_t between(uint16_t left, uint16_t right, uint16_t weight) {
 
 // Points `Step` cells apart.
 template <int Step, int Count>
-FERNERY_INLINE void respond_sparsely(const BoxRun& run, const BoxTest& test, uint8_t* __restrict bytes) {
-  uint16_t values[Count * Step + kCells];
-  constexpr bool kSpares = Step == 1 && Count < kBoxRun;  // its last point, and so a vector
-  if (kSpares) values[Count] = 0;
-  respond_between_rows<Count * Step + (Step == 1 && !kSpares)>(run, test, values);
+FERNERY_INLINE void respond_sparsely(const BoxRun run, Tests tests, uint8_t* __restrict bytes) {
+  alignas(kBytes) uint16_t values[kBatch][Count * Step + kCells] = {};
   const uint16_t weight = run.across;
-  for (ptrdiff_t i = 0; i < Count; ++i) bytes[i] = between(values[i * Step], values[i * Step + 1], weight);
+  for (size_t first = 0; first < tests.size(); first += kBatch) {
+    const Tests batch = batch_from(tests, first);
+    respond_between_rows(run, batch, (run.count - 1) * Step + (weight == 0 ? 1 : 2), values);
+    for (size_t t = 0; t < batch.size(); ++t) {
+      uint8_t* own = bytes + ptrdiff_t{batch[t].number} * kBoxRun;
+      for (ptrdiff_t i = 0; i < Count; ++i)
+        own[i] = between(values[t][i * Step], values[t][i * Step + 1], weight);
+    }
+  }
 }
 
 // `Points` to a cell. They are made a Unit of bytes at a time, the even and the odd ones each in the 16-bit
 // fields of one integer, from the Unit that holds the first point.
 template <int Points, class Unit, int Count>
-FERNERY_INLINE void respond_densely(const BoxRun& run, const BoxTest& test, uint8_t* __restrict bytes) {
+FERNERY_INLINE void respond_densely(const BoxRun run, Tests tests, uint8_t* __restrict bytes) {
   constexpr int kStep = kWhole / Points, kSize = sizeof(Unit), kUnits = Count / kSize + 1;
   constexpr int kUnitsInCell = Points / kSize;
   constexpr auto kOnes = static_cast<Unit>(0x0001000100010001), kRamp = static_cast<Unit>(0x0006000400020000);
   constexpr Unit kLowBytes = kOnes * 0xFF;
-  uint16_t values[Count / Points + 2 + kCells];
-  respond_between_rows<Count / Points + 2>(run, test, values);
-  const unsigned skipped = run.across / kStep, first = kUnitsInCell > 1 ? skipped / kSize : 0;
+  alignas(kBytes) uint16_t values[kBatch][round_up(Count / Points + 2, kCells)] = {};
+  Unit points[kBatch][kUnits];
+  const unsigned skipped = run.across / kStep, first_unit = kUnitsInCell > 1 ? skipped / kSize : 0;
   const Unit weights = run.across % kStep * kOnes + kStep * kRamp;
-  Unit points[kUnits];
-  for (unsigned i = 0; i < kUnits; ++i) {
-    const unsigned cell = (first + i) / kUnitsInCell, part = (first + i) % kUnitsInCell;
-    const Unit left = values[cell], rise = values[cell + 1] - left;
-    const Unit even = (left * kWhole + kHalf + rise * part * kSize * kStep) * kOnes + rise * weights;
-    const Unit odd = even + rise * (kStep * kOnes);
-    points[i] = (even / kWhole & kLowBytes) | (odd / kWhole & kLowBytes) << 8;
+  for (size_t first = 0; first < tests.size(); first += kBatch) {
+    const Tests batch = batch_from(tests, first);
+    respond_between_rows(run, batch, (run.across + (run.count - 1) * kStep) / kWhole + 2, values);
+    for (size_t t = 0; t < batch.size(); ++t) {
+      for (unsigned i = 0; i < kUnits; ++i) {
+        const unsigned cell = (first_unit + i) / kUnitsInCell, part = (first_unit + i) % kUnitsInCell;
+        const Unit left = values[t][cell], rise = values[t][cell + 1] - left;
+        const Unit even = (left * kWhole + kHalf + rise * part * kSize * kStep) * kOnes + rise * weights;
+        const Unit odd = even + rise * (kStep * kOnes);
+        points[t][i] = (even / kWhole & kLowBytes) | (odd / kWhole & kLowBytes) << 8;
+      }
+    }
+    for (size_t t = 0; t < batch.size(); ++t) {
+      std::memcpy(bytes + ptrdiff_t{batch[t].number} * kBoxRun,
+                  reinterpret_cast<const uint8_t*>(points[t]) + skipped % kSize, Count);
+    }
   }
-  std::memcpy(bytes, reinterpret_cast<const uint8_t*>(points) + skipped % kSize, Count);
 }
 
 template <int Count>
-FERNERY_INLINE void respond_points(const BoxRun& run, const BoxTest& test, int spacing, uint8_t* bytes) {
+void respond_points(const BoxRun& run, Tests tests, int spacing, uint8_t* bytes) {
   switch (spacing) {
     case 3:
-      return respond_sparsely<8, Count>(run, test, bytes);
+      return respond_sparsely<8, Count>(run, tests, bytes);
     case 2:
-      return respond_sparsely<4, Count>(run, test, bytes);
+      return respond_sparsely<4, Count>(run, tests, bytes);
     case 1:
-      return respond_sparsely<2, Count>(run, test, bytes);
+      return respond_sparsely<2, Count>(run, tests, bytes);
     case 0:
-      return respond_sparsely<1, Count>(run, test, bytes);
+      return respond_sparsely<1, Count>(run, tests, bytes);
     case -1:
-      return respond_densely<2, uint16_t, Count>(run, test, bytes);
+      return respond_densely<2, uint16_t, Count>(run, tests, bytes);
     case -2:
-      return respond_densely<4, uint32_t, Count>(run, test, bytes);
+      return respond_densely<4, uint32_t, Count>(run, tests, bytes);
     case -3:
-      return respond_densely<8, uint64_t, Count>(run, test, bytes);
+      return respond_densely<8, uint64_t, Count>(run, tests, bytes);
     case -4:
-      return respond_densely<16, uint64_t, Count>(run, test, bytes);
+      return respond_densely<16, uint64_t, Count>(run, tests, bytes);
     default:
-      return respond_densely<32, uint64_t, Count>(run, test, bytes);
+      return respond_densely<32, uint64_t, Count>(run, tests, bytes);
   }
 }
 
@@ -217,9 +243,9 @@ void response_bytes(const int16_t* __restrict responses, size_t count, BoxTest t
   for (size_t i = 0; i < count; ++i) bytes[i] = test.byte(responses[i]);
 }
 
-void respond_run(const BoxRun& run, const BoxTest& test, int spacing, uint8_t* bytes) {
-  if (run.is_short) return respond_points<kShortRun + 1>(run, test, spacing, bytes);
-  respond_points<kBoxRun>(run, test, spacing, bytes);
+void respond_run(const BoxRun& run, Span<const BoxRuns::Test> tests, int spacing, uint8_t* bytes) {
+  if (run.count <= kBoxRun / 2) return respond_points<kBoxRun / 2>(run, tests, spacing, bytes);
+  respond_points<kBoxRun>(run, tests, spacing, bytes);
 }
 
 void respond_places(const int16_t* first, const int16_t* second, int sign, ptrdiff_t stride,

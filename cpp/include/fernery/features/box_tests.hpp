@@ -1,6 +1,8 @@
 // Tests on one or two boxes near a pixel, read from a pyramid of pooled planes.
 #pragma once
 
+#include <array>
+
 #include "fernery/features/filter_pyramid.hpp"
 
 namespace fernery {
@@ -49,12 +51,32 @@ struct BoxTest {
   /// Each box has the planes of its own slice, which must be of one size.
   void respond(const CellPlanes& of_first, const CellPlanes& of_second, const BoxPlaces& places,
                int16_t* responses) const;
-  /// The bytes of `count` pixels from (x, y) rightwards, 2^step_log2 apart with step_log2 at most 3, in room
-  /// for kBoxRun. They are interpolated once cut to bytes, so they may be one away from byte() of respond().
-  void respond_run(const CellPlanes& of_first, const CellPlanes& of_second, int x, int y, int step_log2,
-                   int count, uint8_t* bytes) const;
 };
 
 constexpr int kBoxTestFields = sizeof(BoxTest) / sizeof(int16_t);
+
+/// Tests that are tied to their planes, to be answered together along rows. The planes must outlive it.
+class BoxRuns {
+ public:
+  struct Test {
+    const int16_t *first, *second;  ///< its boxes, as seen from the first cell
+    int16_t sign, low, shift;
+    int32_t number;  ///< in the order of adding
+  };
+
+  void add(const BoxTest& test, const CellPlanes& of_first, const CellPlanes& of_second);
+  /// Each test's bytes at `count` pixels from (x, y) rightwards, 2^step_log2 apart with step_log2 at most 3,
+  /// in room for kBoxRun. They are interpolated once cut to bytes, so they may be one away from
+  /// BoxTest::byte() of BoxTest::respond().
+  void respond(int x, int y, int step_log2, int count, uint8_t* bytes) const;
+
+ private:
+  struct Level {
+    ptrdiff_t stride = 0;
+    std::vector<Test> tests;
+  };
+  std::array<Level, FilterPyramid::kMaxLevels> levels_;
+  int32_t size_ = 0;
+};
 
 }  // namespace fernery

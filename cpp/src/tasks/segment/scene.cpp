@@ -8,7 +8,6 @@ namespace {
 
 constexpr int kLevels = FilterPyramid::kMaxLevels;
 constexpr int kMaxGuidePlanes = 8;
-constexpr int kRowsInBand = 4;
 constexpr float kCertain = CellPlanes::kLimit - 1;
 
 ImageView crop(const ImageView& image, const IntBox& region) {
@@ -191,14 +190,10 @@ Lattice Scene::classify(const Stage& stage, int step_log2, const IntBox& wanted,
   const int step = 1 << step_log2, left = wanted.x0 / step, right = ceil_div(wanted.x1, step);
   const int top = wanted.y0 / step, rows = ceil_div(wanted.y1, step) - top;
   const int same_fold = held_out.folds.empty() ? kBoxRun : FoldMap::kBlock / step;
-  const Span<const BoxTest> tests = stage.tests();
-  std::vector<std::array<const CellPlanes*, 2>> planes;
-  for (const BoxTest& test : tests)
-    planes.push_back({&planes_of(test, test.first_dz), &planes_of(test, test.second_dz)});
-  // Short rows lie close together in memory, so each test reads several of them while they are in the cache.
-  const int band = lattice.width() <= kBoxRun ? kRowsInBand : 1, bands = ceil_div(rows, band);
-  const size_t row_bytes = (tests.size() + 1) * kBoxRun;
-  std::vector<Buffer<uint8_t>> scratch(execution.team(bands));
+  BoxRuns tests;
+  for (const BoxTest& test : stage.tests())
+    tests.add(test, planes_of(test, test.first_dz), planes_of(test, test.second_dz));
+  std::vector<Buffer<uint8_t>> scratch(execution.team(rows));
   const auto classify_run = [&](const Run& run, const uint8_t* bytes) {
     std::array<float*, kMaxSegmentClasses> posteriors, logits;
     for (int c = 0; c < stage.classes(); ++c) {
@@ -213,29 +208,17 @@ Lattice Scene::classify(const Stage& stage, int step_log2, const IntBox& wanted,
       i = end;
     }
   };
-  parallel_for(bands, execution, [&](size_t item, int thread) {
-    const int first_row = top + static_cast<int>(item) * band,
-              end_row = std::min(first_row + band, top + rows);
-    scratch[thread].resize(band * row_bytes, 0);
+  parallel_for(rows, execution, [&](size_t item, int thread) {
+    scratch[thread].resize((stage.tests().size() + 1) * kBoxRun, 0);
     uint8_t* bytes = scratch[thread].data();
-    std::vector<Run> runs;
     for (int first = left; first < right; first += kBoxRun) {
-      const int end = std::min(first + kBoxRun, right);
-      runs.clear();
-      for (int row = first_row; row < end_row; ++row) {
-        const Run run = unsettled({row, first, end}, earlier, stage.sure());
-        if (run.first < run.end) runs.push_back(run);
+      const Run whole = {top + static_cast<int>(item), first, std::min(first + kBoxRun, right)};
+      if (const Run run = unsettled(whole, earlier, stage.sure()); run.first < run.end) {
+        tests.respond(lattice.pixel(run.first), lattice.pixel(run.row), step_log2, run.end - run.first,
+                      bytes);
+        classify_run(run, bytes);
       }
-      for (size_t t = 0; t < tests.size(); ++t) {
-        for (size_t k = 0; k < runs.size(); ++k) {
-          tests[t].respond_run(*planes[t][0], *planes[t][1], lattice.pixel(runs[k].first),
-                               lattice.pixel(runs[k].row), step_log2, runs[k].end - runs[k].first,
-                               bytes + k * row_bytes + t * kBoxRun);
-        }
-      }
-      for (size_t k = 0; k < runs.size(); ++k) classify_run(runs[k], bytes + k * row_bytes);
-      for (int row = first_row; earlier != nullptr && row < end_row; ++row)
-        repeat_settled({row, first, end}, *earlier, stage.sure(), lattice);
+      if (earlier != nullptr) repeat_settled(whole, *earlier, stage.sure(), lattice);
     }
   });
   return lattice;
