@@ -15,6 +15,7 @@ from fernery.commands.options import Spacing, Volumes, takes_volumes, volume_set
 from fernery.commands.products import Maps
 from fernery.commands.terminal import note
 from fernery.datasets.segmentation import SegmentationSet, read_segmentation_folder
+from fernery.errors import naming
 from fernery.io.images import Pixels
 from fernery.io.volumes import Volume
 from fernery.segment import Segmenter
@@ -155,14 +156,13 @@ def predict(
     rgb, blank = classes.form == "colours", blank_label(classes)
     batch.add(Maps(folder, partial(_mask, model), "mask", write_png=png, rgb=rgb, blank=blank))
     if probabilities:
-        shares = partial(_probabilities, model)
-        batch.add(Maps(folder, shares, "probability map", "-probabilities", channel_names=names))
+        batch.add(Maps(folder, _probabilities, "probability map", "-probabilities", channel_names=names))
     if uncertainty:
-        batch.add(Maps(folder, partial(_uncertainty, model), "uncertainty map", "-uncertainty"))
+        batch.add(Maps(folder, _uncertainty, "uncertainty map", "-uncertainty"))
     batch.draw(partial(_drawing, painter), "-overlay", ".png")
     with batch.table(["mask", *names]) as write:
         if model.gap_ is None:
-            rows = batch.map(partial(_indices, model), partial(_areas, len(names)))
+            rows = batch.map(partial(_answer, model, probabilities, uncertainty), partial(_areas, len(names)))
         else:
             stream = partial(model.stream, probabilities=probabilities, uncertainty=uncertainty)
             slices = batch.map_volumes(partial(_counted, stream, len(names)))
@@ -181,16 +181,18 @@ def _column_names(model: Segmenter) -> list[str]:
 
 
 class _Answer(NamedTuple):
-    """A picture's other maps are found when they are written, but a slice's come with it."""
-
     indices: NDArray[np.uint8]
     probabilities: NDArray[np.float32] | None = None
     uncertainty: NDArray[np.float32] | None = None
     areas: list[int] | None = None  # in a volume, with its last slice
 
 
-def _indices(model: Segmenter, pixels: Pixels) -> _Answer:
-    return _Answer(model.class_indices([pixels])[0])
+def _answer(model: Segmenter, probabilities: bool, uncertainty: bool, pixels: Pixels) -> _Answer:
+    if not (probabilities or uncertainty):
+        return _Answer(model.class_indices([pixels])[0])
+    with naming("images[0]", instead_of="image"):  # for the batch to replace with the file's name
+        found = model.predict_part(pixels, probabilities=probabilities, uncertainty=uncertainty)
+    return _Answer(found.class_indices, found.probabilities, found.uncertainty)
 
 
 def _counted(stream: Callable[[Volume], Iterable[Slice]], classes: int, volume: Volume) -> Iterator[_Answer]:
@@ -207,12 +209,12 @@ def _mask(model: Segmenter, _: Pixels, answer: _Answer) -> NDArray[Any]:
     )
 
 
-def _probabilities(model: Segmenter, pixels: Pixels, answer: _Answer) -> NDArray[np.float32]:
-    return model.predict_proba([pixels])[0] if answer.probabilities is None else answer.probabilities
+def _probabilities(_: Pixels, answer: _Answer) -> NDArray[np.float32]:
+    return np.asarray(answer.probabilities)
 
 
-def _uncertainty(model: Segmenter, pixels: Pixels, answer: _Answer) -> NDArray[np.float32]:
-    return model.uncertainty([pixels])[0] if answer.uncertainty is None else answer.uncertainty
+def _uncertainty(_: Pixels, answer: _Answer) -> NDArray[np.float32]:
+    return np.asarray(answer.uncertainty)
 
 
 def _drawing(painter: Overlay, pixels: Pixels, answer: _Answer) -> NDArray[np.uint8]:

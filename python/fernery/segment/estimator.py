@@ -274,6 +274,7 @@ class Segmenter(PixelEstimator):
         slices: range | None = None,
         *,
         step: int | None = None,
+        probabilities: bool = False,
         uncertainty: bool = False,
     ) -> Slice:
         """The results in a box (x0, y0, x1, y1) of one picture, or of some slices of one volume.
@@ -301,13 +302,13 @@ class Segmenter(PixelEstimator):
             around = Surroundings(whole, checked_box(None, *whole.shape[1:]) if self.prior_ else wanted)
             ends, scalings = (chosen.start, chosen.stop), model.meter(whole, run)
             maps = model.predict_slab(
-                replace(whole, slices=around), ends, scalings, (True, False, uncertainty), run
+                replace(whole, slices=around), ends, scalings, (True, probabilities, uncertainty), run
             )
         left, top = around.corner
         depth = 0 if is_picture or whole.is_picture else slice(None)
         part = np.s_[depth, y0 - top : y1 - top, x0 - left : x1 - left]
-        indices, doubts = maps[0][part], maps[2][part] if uncertainty else None
-        return Slice(self.mask_classes_.decode(indices.copy()), indices, None, doubts)
+        indices, *others = (own if own is None else own[part] for own in maps)
+        return Slice(self.mask_classes_.decode(indices.copy()), indices, *others)
 
     def painter(self, *, style: str = "fill", legend: bool = True) -> Overlay:
         """What `overlay` draws with: a function of an image and its `class_indices`."""
