@@ -38,8 +38,9 @@ class Inspection:
 
         steps = np.arange(256) * (2 / 255)
         table = np.column_stack([np.interp(steps, _STOPS, channel) for channel in np.transpose(_COLOURS)])
-        layer = table.astype(np.uint8)[np.minimum(self.map * (127.5 / self.threshold), 255).astype(np.uint8)]
-        picture, heat = Image.fromarray(to_display(image)), Image.fromarray(layer)
+        levels = Image.fromarray(np.minimum(self.map * (127.5 / self.threshold), 255).astype(np.uint8))
+        levels.putpalette(table.astype(np.uint8).tobytes(), "RGBA")
+        picture, heat = Image.fromarray(to_display(image)), levels.convert("RGBA")
         picture.paste(heat, mask=heat)
         verdict, colour = ("defective", _RED) if self.defective else ("good", _GREEN)
         labels = [""] * len(self.boxes) + [f"{verdict} {self.score:.2f}"]

@@ -34,7 +34,7 @@ def to_display(image: ImageLike) -> NDArray[np.uint8]:
     Hot pixels and marks for missing data do not count among those.
     """
     pixels = np.atleast_3d(read_image(image))
-    shown = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, -1, 0]]
+    shown = pixels[..., :3] if pixels.shape[2] >= 3 else np.dstack([pixels[..., c] for c in (0, -1, 0)])
     if shown.dtype != np.uint8:
         values = np.nan_to_num(shown.astype(np.float32), copy=False, posinf=0, neginf=0)
         low, high = usual_extent(values)

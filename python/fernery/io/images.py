@@ -287,7 +287,9 @@ def write_image(path: str | os.PathLike[str], pixels: NDArray[Any]) -> None:
     target = Path(path)
     if not cv2.haveImageWriter(f"x{target.suffix}"):
         raise ValueError(f"{target}: cannot write an image with this suffix; use .png, .jpg or .tif")
-    written, data = cv2.imencode(target.suffix, pixels[..., ::-1] if pixels.ndim == 3 else pixels)
+    # A plane at a time is several times faster than a copy of a reversed view.
+    backwards = np.dstack([*np.moveaxis(pixels, 2, 0)[::-1]]) if pixels.ndim == 3 else pixels
+    written, data = cv2.imencode(target.suffix, backwards)
     if not written:
         raise ValueError(
             f"{target}: cannot write {pixels.dtype} pixels of shape {pixels.shape} in this format"

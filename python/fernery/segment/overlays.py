@@ -32,19 +32,19 @@ class Overlay:
     def __call__(self, image: ImageLike, indices: NDArray[Any]) -> NDArray[np.uint8]:
         """RGB bytes of the image's size. An index of -1 also leaves a pixel as it is."""
         shown, rows = to_display(image), max(1, _BAND_PIXELS // indices.shape[1])
-        present = np.zeros(len(self.colours), bool)
+        # For each class, and last for -1: the bits that a pixel loses, and the colour that is then added.
+        is_outline, colours = STYLES[self.style], np.pad(self.colours, [(0, 1), (0, 0)])
+        shifts, tints = np.full_like(colours, 8 if is_outline else 1), colours if is_outline else colours // 2
+        clear = [-1] if self.background is None else [-1, self.background]
+        shifts[clear] = tints[clear] = 0
+        present = np.zeros(len(colours), bool)
         for top in range(0, len(indices), rows):
             band, classes = shown[top : top + rows], indices[top : top + rows]
-            drawn = (
-                (classes >= 0) & (classes != self.background) if self.background is not None else classes >= 0
-            )
-            if STYLES[self.style]:
-                drawn &= _borders(indices, top, top + len(classes))
-            chosen = classes[drawn]
+            drawn = _borders(indices, top, top + len(classes)) if is_outline else ...
+            chosen = classes[drawn].astype(np.intp)
             present[chosen] = True
-            band[drawn] = (
-                self.colours[chosen] if STYLES[self.style] else band[drawn] // 2 + self.colours[chosen] // 2
-            )
+            band[drawn] = (band[drawn] >> shifts.take(chosen, axis=0)) + tints.take(chosen, axis=0)
+        present[clear] = False
         if self.legend:
             entries: list[tuple[str, Colour]] = [
                 (self.names[c], tuple(self.colours[c].tolist())) for c in np.flatnonzero(present).tolist()
