@@ -110,20 +110,42 @@ class Task(NamedTuple):
 MAPS, OUTLINES = ("--probabilities", "--uncertainty"), ("--rois", "--geojson")
 TASKS = {
     "classify": Task(partial(classifier, "flowers17", 4, any_angle=False), "assess", PHOTO, PHOTO_SIZES),
-    "classify_any_angle": Task(partial(classifier, "plankton", 10, any_angle=True), "assess", PHOTO, PHOTO_SIZES),
+    "classify_any_angle": Task(
+        partial(classifier, "plankton", 10, any_angle=True), "assess", PHOTO, PHOTO_SIZES
+    ),
     "segment": Task(partial(segmenter, "msrc/val", 30), "segment", PHOTO, FIELD_SIZES, MAPS),
-    "strokes": Task(partial(segmenter, "isbi/train", 3, "strokes"), "segment", more_of("isbi/test/images"), FIELD_SIZES, MAPS),
-    "volumes": Task(partial(segmenter, "hippocampus/train", 4, volumes=True), "segment", HIPPOCAMPUS, [(36, 48, 36), (128, 128, 40)], MAPS),
+    "strokes": Task(
+        partial(segmenter, "isbi/train", 3, "strokes"),
+        "segment",
+        more_of("isbi/test/images"),
+        FIELD_SIZES,
+        MAPS,
+    ),
+    "volumes": Task(
+        partial(segmenter, "hippocampus/train", 4, volumes=True),
+        "segment",
+        HIPPOCAMPUS,
+        [(36, 48, 36), (128, 128, 40)],
+        MAPS,
+    ),
     "objects": Task(object_segmenter, "measure", more_of("nuclei/test/images"), FIELD_SIZES, OUTLINES),
-    "inspect": Task(inspector, "inspect", resized("inspection/screw/test/defect"), [(96, 96), (512, 512), (3500, 3500)], ("--maps", "maps")),
+    "inspect": Task(
+        inspector,
+        "inspect",
+        resized("inspection/screw/test/defect"),
+        [(96, 96), (512, 512), (3500, 3500)],
+        ("--maps", "maps"),
+    ),
     "detect": Task(partial(detector, "inria/train", 12), "detect", PHOTO, PHOTO_SIZES),
     "detect_verified": Task(partial(detector, "pcb/train", 10), "detect", more_of("pcb/test"), FIELD_SIZES),
-    "detect_any_angle": Task(partial(detector, "aircraft", 5, True), "detect", more_of("aircraft/test"), FIELD_SIZES),
+    "detect_any_angle": Task(
+        partial(detector, "aircraft", 5, True), "detect", more_of("aircraft/test"), FIELD_SIZES
+    ),
     "find": Task(poster, "locate", PHOTO, PHOTO_SIZES),
     "find_all_rigid": Task(partial(plain_part, "rigid"), "locate_all", BELT, FIELD_SIZES),
     "find_all_perspective": Task(partial(plain_part, "perspective"), "locate_all", BELT, FIELD_SIZES),
     "track": Task(None, "track", PHOTO, PHOTO_SIZES),
-}  # fmt: skip
+}
 
 
 def build_timer():

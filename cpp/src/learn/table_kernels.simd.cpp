@@ -119,11 +119,16 @@ template <class Cell>
 FERNERY_INLINE void sum_rows(const Cell* cells, const uint32_t* codes, int ferns, int bits, int classes,
                              uint32_t* sums) {
   using Sums = Vector<uint32_t>;
+  constexpr int kFernsAhead = 6;
   for (int c = 0; c < classes; c += kLanes) store(sums + c, Sums{});
-  for (size_t fern = 0; fern < static_cast<size_t>(ferns); ++fern) {
-    const Cell* row = cells + ((fern << bits) + codes[fern]) * classes;
-    for (int c = 0; c < classes; c += kLanes)
+  const auto row_of = [&](size_t fern) { return cells + ((fern << bits) + codes[fern]) * classes; };
+  for (int fern = 0; fern < ferns; ++fern) {
+    // A large table's rows come from memory, and are too short for the processor to foresee.
+    const Cell *row = row_of(fern), *later = row_of(std::min(fern + kFernsAhead, ferns - 1));
+    for (int c = 0; c < classes; c += kLanes) {
+      __builtin_prefetch(later + c);
       store(sums + c, load<Sums>(sums + c) + (Sums)widen_cells(row + c));
+    }
   }
 }
 
