@@ -98,3 +98,22 @@ def test_a_test_combines_two_interpolated_boxes(sign):
 def test_a_test_that_reads_outside_is_refused(test):
     with pytest.raises(ValueError, match="outside"):
         make_scene(np.zeros((9, 9, 1), np.uint8)).respond([np.pad(test, (0, 13 - len(test)))], [[0, 0]])
+
+
+@pytest.mark.parametrize("step_log2", range(4))
+@pytest.mark.parametrize("count", [1, 17, 32, 33, 64])
+def test_runs_interpolate_each_tests_bytes(hooks, step_log2, count):
+    rng = np.random.default_rng([step_log2, count])
+    cells = rng.integers(-8000, 8000, (3, 40, 560), np.int16)
+    least, most = [0, 0, 0, -4, -4, 0, -4, -4, -1, -9000, 4, 0, 0], [0, 5, 2, 4, 4, 2, 4, 4, 1, 0, 8, 0, 0]
+    tests = rng.integers(least, most, (130, 13), np.int16, endpoint=True)
+    x, y = rng.integers(40, size=2)
+    found = hooks.box_runs.respond(cells, tests, x, y, step_log2, count)[:, :count]
+
+    pixels = np.c_[x + (np.arange(count) << step_log2), np.full(count, y)]
+    padded = np.pad(cells.astype(int), [(0, 0), (12, 12), (12, 12)], "edge")
+    for own, (_, level, *boxes, sign, low, shift, _, _) in zip(found, tests.tolist(), strict=True):
+        first, second = (np.roll(padded[c], (-dy, -dx), (0, 1)) for c, dx, dy in (boxes[:3], boxes[3:]))
+        levels = ((first + sign * second - low) >> shift).clip(0, 255).astype(float)
+        # It is rounded once along each axis.
+        np.testing.assert_allclose(own, box(levels, level, pixels, 12, 12), atol=1)

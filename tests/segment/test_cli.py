@@ -46,7 +46,8 @@ def test_predict_writes_masks_overlays_and_stacks_and_outlasts_a_bad_file(cli, f
     tifffile.imwrite(images / "stack.tif", np.stack([scene(seed)[0] for seed in (5, 6)]), photometric="rgb")
     (images / "bad.png").write_text("no")
     Image.fromarray(scene(7)[0]).save(images / "b-overlay.png")
-    done = cli("predict", tmp_path / "a.fern", images, "-o", out, "--draw", out, "--probabilities")
+    maps = "--probabilities", "--uncertainty"
+    done = cli("predict", tmp_path / "a.fern", images, "-o", out, "--draw", out, *maps)
     assert (done.status, done.err.count("bad.png")) == (1, 1)
 
     model = fernery.load(tmp_path / "a.fern")
@@ -58,6 +59,9 @@ def test_predict_writes_masks_overlays_and_stacks_and_outlasts_a_bad_file(cli, f
     assert np.array_equal(
         np.moveaxis(tifffile.imread(out / "stack-probabilities.tif"), 1, -1),
         model.predict_proba([images / "stack.tif"])[0],
+    )
+    assert np.array_equal(
+        tifffile.imread(out / "a-uncertainty.tif"), model.uncertainty([images / "a.png"])[0]
     )
     assert np.array_equal(fernery.read_image(out / "a-overlay.png"), model.overlay([images / "a.png"])[0])
     rows = list(csv.DictReader(done.out.splitlines()))

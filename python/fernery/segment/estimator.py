@@ -307,7 +307,7 @@ class Segmenter(PixelEstimator):
         left, top = around.corner
         depth = 0 if is_picture or whole.is_picture else slice(None)
         part = np.s_[depth, y0 - top : y1 - top, x0 - left : x1 - left]
-        indices, *others = (own if own is None else own[part] for own in maps)
+        indices, others = maps[0][part], (own if own is None else own[part] for own in maps[1:])
         return Slice(self.mask_classes_.decode(indices.copy()), indices, *others)
 
     def painter(self, *, style: str = "fill", legend: bool = True) -> Overlay:
