@@ -14,9 +14,14 @@ from fernery.classify.paper import recipe as paper
 from fernery.classify.settings import DefaultSettings, PaperSettings
 from fernery.classify.update import update_default
 from fernery.io.images import ImageLike, Pixels, learn_pixel_range, map_images, upright_boxes
+from fernery.io.kept_files import keeping_pixels
 from fernery.labels import number_groups
 
 Labels = NDArray[np.integer]
+
+_KEPT_BYTES, _DESCRIPTION_BYTES = 256_000_000, 200_000
+"""Each file of a small set is read six times, which takes longer than all else if it is large. So pixels are
+kept in what the descriptions leave of the first figure. A large set reads most of its files only twice."""
 
 
 def train(
@@ -29,6 +34,7 @@ def train(
     seed: int,
 ) -> Archive:
     """Everything in a classifier's file but its kind and class names."""
+    images = keeping_pixels(images, _KEPT_BYTES - _DESCRIPTION_BYTES * len(images))
     labelling = Labelling.of(labels, number_groups(groups, len(images)), n_jobs, seed)
     known = None if boxes is None else _checked_boxes(images, boxes, n_jobs)
     pixel_range = learn_pixel_range(images, n_jobs)

@@ -46,6 +46,10 @@ def _signature(path: FilePath) -> bytes:
         return file.read(132)
 
 
+def is_jpeg(path: FilePath) -> bool:
+    return _signature(path).startswith(_JPEG)
+
+
 def is_tiff(path: FilePath) -> bool:
     return _signature(path).startswith(_TIFF)
 
@@ -124,10 +128,8 @@ def decode_page(path: FilePath, index: int, *, raw: bool = False, slices: bool =
         return _stack(path, slices).read(index, raw)
 
 
-def decode_reduced(path: FilePath, least_pixels: int) -> tuple[NDArray[Any], tuple[int, int]] | None:
-    """A JPEG's pixels, reduced to no fewer than asked, and its true (height, width); None for other files."""
-    if not _signature(path).startswith(_JPEG):
-        return None
+def decode_reduced(path: FilePath, least_pixels: int) -> tuple[NDArray[Any], tuple[int, int]]:
+    """A JPEG's pixels, reduced to no fewer than asked, and its true (height, width)."""
     with reading(path):
         return _decode(path, False, least_pixels)
 

@@ -16,6 +16,7 @@ from PIL import ImageOps
 from fernery._core import MAX_IMAGE_CHANNELS, PixelRange
 from fernery.errors import naming
 from fernery.io import decoding
+from fernery.io.kept_files import KeptFile
 from fernery.io.orientation import swaps_axes, turn_boxes, turn_pixels
 from fernery.io.outputs import replacing
 from fernery.parallel import Counted, ordered_map
@@ -57,6 +58,8 @@ def read_image(image: ImageLike, *, raw: bool = False) -> Pixels:
     bool becomes bytes of 0 and 255, and other types become float32 of the same values. A multi-page TIFF is
     refused: see `read_pages`. `raw` is for masks: it keeps palette indices and the type, and drops alpha.
     """
+    if isinstance(image, KeptFile) and not raw:
+        return image.recall(None, _read_whole)[0]
     if isinstance(image, Page):
         values = decoding.decode_page(image.path, image.index, raw=raw, slices=image.slices)
     elif isinstance(image, str | os.PathLike):
@@ -76,8 +79,13 @@ def read_reduced(image: ImageLike, least_pixels: int) -> tuple[Pixels, tuple[int
 
     A JPEG's sides are divided by 2, 4 or 8 as it is decoded, if that leaves `least_pixels`.
     """
-    if isinstance(image, str | os.PathLike) and (reduced := decoding.decode_reduced(image, least_pixels)):
-        return reduced
+    if not isinstance(image, str | os.PathLike) or not decoding.is_jpeg(image):
+        return _read_whole(image)
+    decode = partial(decoding.decode_reduced, least_pixels=least_pixels)
+    return image.recall(least_pixels, decode) if isinstance(image, KeptFile) else decode(image)
+
+
+def _read_whole(image: ImageLike) -> tuple[Pixels, tuple[int, int]]:
     pixels = read_image(image)
     return pixels, pixels.shape[:2]
 
