@@ -204,7 +204,8 @@ def time_picture(timer, task, model, size):
     for options in (), ("--draw", "drawn.mp4" if task.call == "track" else "drawn", *task.outputs):
         command = partial(command_seconds, task.call, pixels, file, options=options)
         alone = min(command(1) for _ in range(min(repeat, 3)))
-        seconds.append((command(1 + repeat) - alone) / repeat)
+        more = int(np.clip(4 * SECONDS_A_FIGURE / alone, 1, repeat))
+        seconds.append((command(1 + more) - alone) / more)
     return [1e3 * each for each in seconds]
 
 
