@@ -4,6 +4,7 @@
 #include "tasks/segment/channel_scales.hpp"
 #include "tasks/segment/montage.hpp"
 #include "tasks/segment/patch_forest.hpp"
+#include "tasks/segment/scene_source.hpp"
 #include "tasks/segment/specks.hpp"
 #include "tasks/segment/sweep.hpp"
 
@@ -100,17 +101,19 @@ py::array channel_scalings(const Archive& archive, const ImageView& image) {
   return Array<float>({scales.channels(), 2}, &scalings[0].gain);
 }
 
-py::array montage(const Volume& volume) {
-  const Montage made(volume, {1});
-  const ImageView& view = made.view();
+// A copy, or with an `owner` a view.
+py::array pixels_of(const ImageView& view, py::handle owner = {}) {
   const char* type = view.type == PixelType::uint8    ? "uint8"
                      : view.type == PixelType::uint16 ? "uint16"
                                                       : "float32";
   return {py::dtype(type),
           {view.height, view.width, view.channels},
           {view.row_stride, view.pixel_stride, view.channel_stride},
-          view.data};
+          view.data,
+          owner};
 }
+
+py::array montage(const Volume& volume) { return pixels_of(Montage(volume, {1}).view()); }
 
 py::array exposures(const ImageView& image, const Array<float>& scalings, bool together) {
   const Span<const Scaling> rows = rows_of<Scaling>(scalings);
@@ -142,10 +145,22 @@ py::array speck_areas_of(const Lattice& lattice) {
                               areas.row(0));
 }
 
-Scene make_scene(const ImageView& image, const Corners& region, const Array<float>& scalings) {
+Scene make_scene(const ImageView& image, const Corners& region, const Array<float>& scalings, int threads) {
   return without_gil([&] {
-    return Scene(image, region_of(region), rows_of<Scaling>(scalings), FilterPyramid::kMaxLevels, {1});
+    return Scene(image, region_of(region), rows_of<Scaling>(scalings), FilterPyramid::kMaxLevels, {threads});
   });
+}
+
+// work(), whose predictions call see(image, region, scalings, words, threads). The image lasts for that call.
+py::object seeing_with(const py::function& see, const py::function& work) {
+  const SceneSource source([&](const ImageView& image, const IntBox& region, Span<const Scaling> scalings,
+                               const Archive& words, const Execution& execution) {
+    const py::gil_scoped_acquire held;
+    const Array<float> rows({static_cast<int>(scalings.size()), 2}, &scalings[0].gain);
+    const py::tuple corners = py::make_tuple(region.x0, region.y0, region.x1, region.y1);
+    return see(pixels_of(image, py::none()), corners, rows, Archive(words), execution.threads).cast<Scene>();
+  });
+  return work();
 }
 
 py::array respond(const Scene& scene, const Array<int16_t>& tests, const Array<int32_t>& pixels) {
@@ -223,6 +238,7 @@ FERNERY_BIND(segment_training) {
   module.attr("NO_SPECK") = kNoSpeck;
   module.def("channel_scalings", &channel_scalings);
   module.def("montage", &montage);
+  module.def("seeing_with", &seeing_with);
   module.def("slices_apart", [](int offset, double gap, double trained_gap) {
     return SliceSteps(1, gap, trained_gap).slices(offset);
   });
@@ -259,12 +275,13 @@ FERNERY_BIND(segment_training) {
       .def("posteriors", [](const Lattice& self) { return array_of(self.posteriors); })
       .def("logits", [](const Lattice& self) { return array_of(self.logits); });
   py::class_<Scene>(module, "Scene")
-      .def(py::init(&make_scene))
+      .def(py::init(&make_scene), "image"_a, "region"_a, "scalings"_a, "threads"_a = 1)
       .def_static("among", [](const std::vector<const Scene*>& scenes) { return Scene::among(scenes); })
       .def("copy", [](const Scene& self) { return self; })
       .def(
-          "add_words", [](Scene& self, const TextureWords& words) { self.add_words(words, {1}); },
-          ReleaseGil())
+          "add_words",
+          [](Scene& self, const TextureWords& words, int threads) { self.add_words(words, {threads}); },
+          "words"_a, "threads"_a = 1, ReleaseGil())
       .def("respond", &respond)
       .def("classify", &classify, "stage"_a, "step_log2"_a, "folds"_a, "wanted"_a = py::none(),
            "earlier"_a = nullptr)

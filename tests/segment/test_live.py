@@ -39,6 +39,49 @@ def test_a_cache_saves_work_and_changes_no_model(max_bytes, is_kept, tmp_path):
     assert computed_by_a_fit()
 
 
+@pytest.mark.parametrize("volumes", [False, True])
+def test_a_cache_serves_the_predictions_of_later_models(volumes):
+    cache, picture, painted = fernery.FeatureCache(), np.dstack([discs(c) for c in range(3)]), strokes()
+    if volumes:
+        picture, painted = np.stack([picture, picture[::-1], picture]), np.stack([painted] * 3)
+    other, computed = picture[..., ::-1, :], []
+    for row in (2, 6):
+        painted[..., row : row + 3, 50:70] = 1
+        model = fernery.Segmenter(volumes=volumes).fit([picture], strokes=[painted])
+        counter = fernery.ObjectSegmenter(volumes=volumes).fit([picture], strokes=[painted])
+        with cache.in_use():
+            part, (numbers,) = model.predict_part(other, uncertainty=True), counter.predict([other])
+        computed.append(cache.computed)
+        np.testing.assert_array_equal(part.uncertainty, model.uncertainty([other])[0])
+        np.testing.assert_array_equal(numbers, counter.predict([other])[0])
+    assert computed[0] == computed[1] > 0
+
+
+def test_a_full_cache_keeps_part_of_a_pass_and_then_makes_way(model):
+    cache = fernery.FeatureCache(5_000_000)  # three of these
+
+    def computed_for(seeds):
+        before = cache.computed
+        with cache.in_use():
+            for seed in seeds:
+                model.predict_part(discs(seed))
+        return cache.computed - before
+
+    assert [computed_for(range(5)) for _ in range(3)] == [5, 2, 2]
+    assert [computed_for([8, 9]) for _ in range(3)] == [2, 2, 0]
+
+
+def test_a_copy_under_another_light_is_not_mistaken(tmp_path):
+    cache, picture, painted = fernery.FeatureCache(), discs() // 2 + 100, strokes()
+    for row in (2, 6):  # the classes are so alike that their levels limit the change of light
+        painted[row : row + 3, 50:70] = 1
+        with cache.in_use():
+            kept = fernery.Segmenter(normalise=False).fit([picture], strokes=[painted])
+        plain = fernery.Segmenter(normalise=False).fit([picture], strokes=[painted])
+        assert saved(kept, tmp_path / "a") == saved(plain, tmp_path / "b")
+    assert cache.computed == 5
+
+
 def test_a_cancelled_fit_leaves_the_model_as_it_was(model, tmp_path):
     before, event = saved(model, tmp_path / "a"), threading.Event()
     listening = progress.listening(lambda stage, *_: stage == "measuring boxes" and event.set())

@@ -1,10 +1,13 @@
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fernery._core import Archive, Execution
 from fernery.io.volumes import Volume
+
+_Result = TypeVar("_Result")
 
 FOLDS: int
 NO_FOLD: int
@@ -36,6 +39,7 @@ class PatchForestSettings:
     seed: int
 
 def channel_scalings(archive: Archive, image: NDArray[Any], /) -> NDArray[np.float32]: ...
+def seeing_with(see: Callable[..., Scene], work: Callable[[], _Result], /) -> _Result: ...
 def montage(volume: Volume, /) -> NDArray[Any]: ...
 def slices_apart(offset: int, gap: float, trained_gap: float, /) -> int: ...
 def exposures(image: NDArray[Any], scalings: ArrayLike, together: bool, /) -> NDArray[np.float32]: ...
@@ -88,12 +92,12 @@ class Lattice:
 
 class Scene:
     def __init__(
-        self, image: NDArray[Any], region: tuple[int, int, int, int], scalings: ArrayLike, /
+        self, image: NDArray[Any], region: tuple[int, int, int, int], scalings: ArrayLike, threads: int = 1
     ) -> None: ...
     @staticmethod
     def among(scenes: list[Scene], /) -> Scene: ...
     def copy(self) -> Scene: ...
-    def add_words(self, words: TextureWords, /) -> None: ...
+    def add_words(self, words: TextureWords, threads: int = 1) -> None: ...
     def respond(self, tests: ArrayLike, pixels: ArrayLike, /) -> NDArray[np.int16]: ...
     def classify(
         self,

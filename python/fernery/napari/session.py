@@ -229,7 +229,7 @@ class Session:
             return
         try:
             model = self.model()
-            with about(sheet.picture.path):
+            with about(sheet.picture.path), self.features.in_use():
                 for pages in sheet.fill(model, self._view):
                     self._tell("result", (sheet, pages))
                     self._tell("status", _summary(model, sheet))

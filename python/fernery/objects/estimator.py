@@ -18,6 +18,7 @@ from fernery.objects.drawing import draw_objects
 from fernery.objects.measures import Scale, Table, concatenated, empty_table, measure_objects, measure_volume
 from fernery.parallel import execution, ordered_map
 from fernery.training.pixels.estimator import PixelEstimator
+from fernery.training.pixels.feature_cache import with_kept_features
 
 if TYPE_CHECKING:
     from fernery.datasets.object_maps import ObjectPair, Objects
@@ -194,9 +195,8 @@ class ObjectSegmenter(PixelEstimator):
         return self.evaluate(images, objects).score
 
     def _numbers(self, image: Pixels | Volume) -> NDArray[np.int32]:
-        if isinstance(image, Volume):
-            return self._model.predict_volume(image, execution(self.n_jobs))
-        return self._model.predict(image, execution(self.n_jobs))
+        predict: Any = self._model.predict_volume if isinstance(image, Volume) else self._model.predict
+        return with_kept_features(lambda: predict(image, execution(self.n_jobs)))
 
     def _overlay(self, image: Pixels | Volume) -> NDArray[np.uint8]:
         if isinstance(image, Volume):

@@ -22,6 +22,7 @@ from fernery.segment.overlays import Overlay
 from fernery.segment.parts import Surroundings, checked_box, checked_slices
 from fernery.segment.settings import MASK_PRESETS, STROKE_PRESETS, VOLUME_PRESETS, class_factors
 from fernery.training.pixels.estimator import PixelEstimator
+from fernery.training.pixels.feature_cache import with_kept_features
 from fernery.training.pixels.limits import checked, checked_step
 
 _SLAB_BYTES, _LEAST_SLAB = 2**27, 16  # of results, and in slices
@@ -301,9 +302,8 @@ class Segmenter(PixelEstimator):
             # The prior goes by the whole picture.
             around = Surroundings(whole, checked_box(None, *whole.shape[1:]) if self.prior_ else wanted)
             ends, scalings = (chosen.start, chosen.stop), model.meter(whole, run)
-            maps = model.predict_slab(
-                replace(whole, slices=around), ends, scalings, (True, probabilities, uncertainty), run
-            )
+            seen, outputs = replace(whole, slices=around), (True, probabilities, uncertainty)
+            maps = with_kept_features(lambda: model.predict_slab(seen, ends, scalings, outputs, run))
         left, top = around.corner
         depth = 0 if is_picture or whole.is_picture else slice(None)
         part = np.s_[depth, y0 - top : y1 - top, x0 - left : x1 - left]

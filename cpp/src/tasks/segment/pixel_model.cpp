@@ -1,6 +1,7 @@
 #include "tasks/segment/pixel_model.hpp"
 
 #include "tasks/segment/montage.hpp"
+#include "tasks/segment/scene_source.hpp"
 #include "tasks/segment/specks.hpp"
 #include "tasks/segment/sweep.hpp"
 
@@ -33,7 +34,8 @@ PixelModel::PixelModel(const Archive& archive, int classes)
     require_intact(patch_forest_->classes() == classes, "its forest has the wrong classes");
     return;
   }
-  words_ = TextureWords(archive.section("words"), channels());
+  vocabulary_ = archive.section("words");
+  words_ = TextureWords(vocabulary_, channels());
   cascade_.emplace(archive, channels(), words_.size(), classes, step_log2_);
   edge_sharpness_ = archive.scalar<float>("edge_sharpness", 0, kMaxSharpness);
   if (archive.contains("prior/side")) prior_.emplace(archive.section("prior"), classes);
@@ -99,6 +101,8 @@ void PixelModel::for_each_tile(const Volume& volume, Slab slab, Span<const float
         const auto see = [&](int z) {
           const ImageView slice = volume.slice(z);
           if (volume.depth > 1) check_slice(slice, z, first);
+          if (const auto* source = SceneSource::current())
+            return (*source)(slice, seen, scalings, vocabulary_, execution);
           Scene scene(slice, seen, scalings, cascade_->levels(), execution);
           scene.add_words(words_, execution);
           return scene;

@@ -50,6 +50,7 @@ class PixelModel {
   float edge_sharpness_ = 0, gap_ = 0;
   std::vector<int32_t> smallest_;            // of each class's regions, or empty if all are believed
   std::optional<PatchForest> patch_forest_;  // or else:
+  Archive vocabulary_;
   TextureWords words_;
   std::optional<Cascade> cascade_;
   std::optional<Prior> prior_;

@@ -209,10 +209,10 @@ class _Column:
         return scene
 
     def _see(self, z: int, gain: float, filtered: Scene | None) -> Scene:
-        """With the present words. A gain depends on the labels, so no later fit could use a relit scene."""
+        """With the present words."""
         words, region, cache = self.cascade.words, self._crop.region, self.cascade.scenes.cache
-        if cache is not None and gain == 1:
-            return cache._scene(self.read(z), region, self._scalings, words)
+        if cache is not None:
+            return cache._scene(self.read(z), region, self._scalings, words, gain=gain)
         filtered = filtered or Scene(self.read(z), region, gain * self._scalings)
         return with_words(filtered, words, len(self._scalings))
 
