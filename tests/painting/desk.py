@@ -24,12 +24,12 @@ def virtual_screen(home):
 
 
 class Desk:
-    def __init__(self):
+    def __init__(self, project=None):
         from qtpy.QtWidgets import QApplication
 
         from fernery.napari.window import open_window
 
-        self.viewer, self.panel, self.runner = open_window()
+        self.viewer, self.panel, self.runner = open_window(project)
         self.app, self.window = QApplication.instance(), self.panel.window()
         self.window.setGeometry(0, 0, 1280, 900)
         self.canvas = self.viewer.window._qt_viewer.canvas.native
@@ -52,7 +52,7 @@ class Desk:
 
     def settle(self):
         for _ in range(2):
-            self.until(lambda: self.panel.session.wait(0))
+            self.until(lambda: self.panel.session.wait(0) and not self.panel.is_opening)
             self.pause(0.08)
 
     def open(self, *inputs):

@@ -121,6 +121,47 @@ def test_a_deep_stack_with_channels_and_a_pixel_size(desk, tmp_path):
     assert (layers.result.data == TRUTH).mean() > 0.8
 
 
+def test_layers_serve_picture_after_picture_and_return_when_deleted(desk, images, tmp_path):
+    write_image(tmp_path / "strokes/a.png", strokes())
+    write_image(images / "c.png", np.dstack([discs()] * 3)[:99])
+    notes = {"imagej": True, "resolution": (2, 2), "metadata": {"axes": "CYX", "unit": "um"}}
+    tifffile.imwrite(images / "d.tif", np.stack([discs()] * 2), **notes)
+    (images / "e.png").write_text("no picture")
+    desk.open(images)
+    panel, layers, maps = desk.panel, desk.viewer.layers, ["result", "objects", "uncertainty", "strokes"]
+    first = layers["strokes"]
+
+    def names_after_choosing(*numbers):
+        for number in numbers:
+            panel.pictures.setCurrentIndex(number)
+            panel.pictures.activated.emit(number)
+            desk.pause(0.02)
+        desk.settle()
+        return [layer.name for layer in layers]
+
+    assert names_after_choosing(2) == ["c.png", *maps]
+    assert (layers[0].rgb, first.data.shape) == (True, (99, 168))
+    assert names_after_choosing(3) == ["d.tif [0]", "d.tif [1]", *maps]
+    assert {(str(layer.units[0]), layer.scale[0]) for layer in layers} == {("micrometer", 0.5)}
+    assert names_after_choosing(2, 0) == names_after_choosing(4) == ["a.png", *maps]
+    assert (panel.pictures.currentText(), layers[0].colormap.name) == ("a.png", "gray")
+    assert "e.png" in panel.problem.text()
+    assert layers["strokes"] is first
+
+    for deleted, chosen in ((["a.png", "objects"], [0]), (maps, [])):
+        for name in deleted:
+            desk.canvas.makeCurrent()
+            layers.remove(name)
+        if not chosen:
+            desk.click(panel.rows[0].brush)
+        assert names_after_choosing(*chosen) == ["a.png", *maps]
+    assert (layers["result"].data == TRUTH).mean() > 0.9
+    desk.stroke(1, (4, 10), (4, 60))
+    saved = fernery.read_image(tmp_path / "strokes/a.png")
+    assert saved[4, 30] == 1
+    np.testing.assert_array_equal(saved[20:], strokes()[20:])
+
+
 @pytest.mark.parametrize(
     ("name", "made"),
     [
@@ -183,7 +224,8 @@ def test_the_command_opens_a_sample_and_ends_cleanly(screen, tmp_path, monkeypat
         from fernery.cli import main
 
         def look():
-            if "strokes" not in (viewer := napari.current_viewer()).layers:
+            viewer = napari.current_viewer()
+            if "strokes" not in viewer.layers or viewer.layers["strokes"].mode != "paint":
                 return QTimer.singleShot(50, look)
             print(viewer.layers[0].name, viewer.layers["strokes"].mode)
             viewer.close()

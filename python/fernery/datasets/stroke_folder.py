@@ -13,10 +13,10 @@ from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
-import tifffile
 from numpy.typing import NDArray
 
 from fernery.datasets.mask_names import match
+from fernery.datasets.mask_pairs import in_order_of
 from fernery.datasets.masks import read_mask
 from fernery.datasets.stroke_classes import StrokeClasses
 from fernery.errors import unknown
@@ -25,7 +25,6 @@ from fernery.io.images import pages_of, write_image
 from fernery.io.outputs import FilePath, Output, replacing
 from fernery.io.seals import sealed_kind
 from fernery.io.stacks import Stack
-from fernery.io.tiff import geometry
 from fernery.io.tiff_writing import writing_tiff
 
 __all__ = ["StrokeFolder"]
@@ -117,7 +116,7 @@ class StrokeFolder:
         pages = pages_of(file, slices=len(strokes) > 1)
         if len(pages) != len(strokes):
             raise ValueError(f"{file}: it has {len(pages)} page(s), but {picture.path} has {len(strokes)}")
-        for own, page in zip(strokes, pages, strict=True):
+        for own, page in zip(strokes, in_order_of(pages_of(picture.path), pages), strict=True):
             mask = read_mask(page, str(file), strokes=True).fitted_to(picture.path, own.shape)
             values = mask.runs()[2]
             if mask.is_rgb or values.min() < 0 or values.max() > _MOST:
@@ -215,13 +214,6 @@ def _stamp(file: Path) -> tuple[int, int]:
 def _write(file: Output, strokes: Strokes, like: Path) -> None:
     if len(strokes) == 1:
         write_image(file, strokes[0])
-    elif (layout := geometry(like)).axes == "ZTYX" and np.prod(layout.shape[:2]) == len(strokes):
-        with replacing(file) as draft:  # ImageJ's format would put the pages in another order
-            stack = strokes.reshape(*layout.shape[:2], *strokes.shape[1:])
-            notes = {"axes": layout.axes}
-            tifffile.imwrite(
-                draft, stack, ome=True, photometric="minisblack", compression="zlib", metadata=notes
-            )
     else:
         with writing_tiff(file, like, pages=len(strokes)) as add:
             for page in strokes:

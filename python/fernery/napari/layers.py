@@ -1,11 +1,18 @@
-"""A sheet as napari's layers."""
+"""A sheet as napari's layers.
 
-from collections.abc import Callable
+napari takes far longer to add or remove a layer than to give it new data, so they serve one picture after
+another.
+"""
+
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from napari.layers import Image, Labels
 from napari.utils.colormaps import Colormap, DirectLabelColormap
+from qtpy.QtWidgets import QOpenGLWidget, QWidget
 
+from fernery import Stack
 from fernery.datasets import StrokeClasses
 from fernery.napari.places import Place
 from fernery.napari.sheet import Sheet, View
@@ -14,101 +21,125 @@ ALL_CHANNELS = "fernery channels"
 """In the metadata of a layer that shows one channel: the whole array, with the channels last."""
 
 _DYES = ("green", "magenta", "cyan", "yellow", "red", "blue")
+_MAPS = ("result", "objects", "uncertainty", "strokes")  # from the bottom up
 _CLOSE_UP = 200  # pixels of the picture that span the canvas, at most, at a place to paint
 
 
 class Layers:
-    """`changed` is called with the sheet whose strokes may have changed."""
+    """`panel` is any widget in the viewer's window. `watch` is given each new layer of strokes."""
 
-    def __init__(
-        self, viewer: Any, sheet: Sheet, classes: StrokeClasses, changed: Callable[[Sheet], object]
-    ) -> None:
-        self._viewer, self._changed, self._is_turning = viewer, changed, False
-        picture = sheet.picture
-        place: dict[str, Any] = {"scale": picture.scale, "axis_labels": tuple(picture.axes)}
-        if units := _units(picture.axes, picture.unit):
-            place["units"] = units
-        *planes, labels, objects, doubts, strokes = _arrays(sheet)
-        dyes = _DYES if len(planes) > 1 else ("gray",)
-        self.images = [
-            viewer.add_image(
-                plane,
-                rgb=picture.is_rgb,
-                colormap=dyes[number % len(dyes)],
-                blending="additive" if number else "translucent",
-                **place,
-            )
-            for number, plane in enumerate(planes)
-        ]
-        self.result = viewer.add_labels(
-            labels, name="result", opacity=0.35, colormap=_colormap(classes), **place
-        )
-        self.objects = viewer.add_labels(objects, name="objects", opacity=0.55, visible=False, **place)
-        look = {
-            "colormap": Colormap([(1, 1, 0, 0), (1, 1, 0, 1)], name="glow"),
-            "contrast_limits": (0, 255),
-            "rgb": False,
-        }
-        self.uncertainty = viewer.add_image(doubts, name="uncertainty", visible=False, **look, **place)
-        self.strokes = viewer.add_labels(
-            strokes, name="strokes", opacity=1, colormap=_colormap(classes), **place
-        )
-        self.strokes.brush_size = 4
-        # Undoing is no paint event, but it sets the data shown.
-        for event in (self.strokes.events.paint, self.strokes.events.set_data, self.strokes.events.data):
-            event.connect(lambda _: self._on_strokes())  # held strongly, so saving outlasts the panel
-        viewer.canvas.overlays.scale_bar.visible = bool(units)
-        self._adopt(sheet)
+    result: Any
+    objects: Any
+    uncertainty: Any
+    strokes: Any
+    sheet: Sheet
+    _array: Any
+
+    def __init__(self, viewer: Any, panel: QWidget, watch: Callable[[Any], object]) -> None:
+        self._viewer, self._panel, self._watch = viewer, panel, watch
+        self._layers: dict[int | str, Any] = {}  # by channel or by name
+        self._changed: Callable[[Sheet], object] | None = None
+        self._place: dict[str, Any] = {}
+        self._classes: StrokeClasses | None = None
 
     @property
-    def all(self) -> list[Any]:
-        return [*self.images, self.result, self.objects, self.uncertainty, self.strokes]
+    def images(self) -> list[Any]:
+        return [layer for role, layer in self._layers.items() if role not in _MAPS]
 
-    def turn_to(self, sheet: Sheet) -> bool:
-        """Shows another sheet if these layers suit it, which is far quicker than making new ones."""
-        kinds = {
-            (own.axes, own.unit, own.is_rgb, len(own.limits)) for own in (sheet.picture, self.sheet.picture)
-        }
-        if len(kinds) > 1 or not all(layer in self._viewer.layers for layer in self.all):
-            return False
-        self._is_turning = True
-        self.strokes.editable = False  # which forgets what could be undone
-        for layer, array in zip(self.all, _arrays(sheet), strict=True):
-            layer.data = array
-            if tuple(layer.scale) != sheet.picture.scale:
-                layer.scale = sheet.picture.scale
-        self._is_turning = False
-        self._adopt(sheet)
-        return True
+    def are_showing(self, sheet: Sheet) -> bool:
+        """False if the user has deleted one of them."""
+        is_open = self._changed is not None and self.sheet is sheet
+        return is_open and all(layer in self._viewer.layers for layer in self._layers.values())
 
-    def _adopt(self, sheet: Sheet) -> None:
-        self.sheet, self._array, picture = sheet, self.strokes.data, sheet.picture
-        for number, layer in enumerate(self.images):
-            layer.name = picture.path.name + f" [{number}]" * (len(self.images) > 1)
-            if not picture.is_rgb:
-                layer.contrast_limits_range = layer.contrast_limits = picture.limits[number]
-            if len(self.images) > 1:
-                layer.metadata[ALL_CHANNELS] = picture.pages.reshape(*picture.shape, -1)
+    def show(
+        self, sheet: Sheet, classes: StrokeClasses, changed: Callable[[Sheet], object]
+    ) -> Iterator[None]:
+        """Turns to a sheet in small steps, which may be broken off for another's.
+
+        `changed` is then called with the sheet whenever its strokes may have changed.
+        """
+        picture, arrays = sheet.picture, _arrays(sheet)
+        is_another = not hasattr(self, "sheet") or self.sheet is not sheet
+        self.let_go()
+        for role, layer in reversed(list(self._layers.items())):
+            suits = role in arrays and layer.ndim == len(picture.axes)
+            if not suits or layer not in self._viewer.layers or (role == 0 and layer.rgb != picture.is_rgb):
+                self._remove(role)
+                yield
+        units = _units(picture.axes, picture.unit)
+        place = {"units": units or ("pixel",) * len(picture.axes), "axis_labels": tuple(picture.axes)}
+        if place != self._place:  # in one step, as napari warns when it draws layers whose units differ
+            for layer in self._layers.values():
+                layer.units, layer.axis_labels = place.values()
+            self._place = place
+            yield
+        for role, array in arrays.items():
+            if (layer := self._layers.get(role)) is None:
+                layer = _new_layer(role, array, picture, classes, scale=picture.scale, **place)
+                yield
+                self._add(role, layer, list(arrays))
+            else:
+                layer.data = array
+                yield
+                if tuple(layer.scale) != picture.scale:
+                    layer.scale = picture.scale
+            yield
+            if isinstance(role, int):
+                _dress(layer, role, picture)
+                yield
+        self.result, self.objects, self.uncertainty, self.strokes = (self._layers[name] for name in _MAPS)
+        if classes is not self._classes:
+            self.recolour(classes)
+            yield
+        if is_another:
+            self._viewer.reset_view()
         self.result.editable = self.objects.editable = False
         self.strokes.editable = sheet.can_paint
-        self._viewer.reset_view()
+        self.sheet, self._array, self._changed = sheet, self.strokes.data, changed
+
+    def let_go(self) -> None:
+        """Ends painting on the present sheet."""
+        # napari tells of no unfinished stroke, nor of undoing on a hidden layer.
+        if self._changed is not None:
+            self._changed(self.sheet)
+        self._changed = None
+        if "strokes" in self._layers:
+            self._layers["strokes"].editable = False  # which forgets what could be undone
 
     def remove(self) -> None:
+        self.let_go()
+        with self._viewer.layers.batched_update():
+            for role in reversed(list(self._layers)):
+                self._remove(role)
+
+    def _add(self, role: int | str, layer: Any, order: list[int | str]) -> None:
         layers = self._viewer.layers
-        with layers.batched_update():
-            for layer in filter(layers.__contains__, self.all[::-1]):
-                layers.remove(layer)
+        above = [self._layers.get(later) for later in order[order.index(role) :]]
+        layers.insert(min((layers.index(own) for own in above if own in layers), default=len(layers)), layer)
+        self._layers[role] = layer
+        if role == "strokes":
+            # Undoing is no paint event, but it sets the data shown.
+            for event in (layer.events.paint, layer.events.set_data, layer.events.data):
+                event.connect(lambda _: self._on_strokes())  # held strongly, so saving outlasts the panel
+            self._watch(layer)
+
+    def _remove(self, role: int | str) -> None:
+        if (layer := self._layers.pop(role)) in self._viewer.layers:
+            # napari frees a layer's buffers in whichever GL context is current, and may then crash.
+            for canvas in self._panel.window().findChildren(QOpenGLWidget):
+                canvas.makeCurrent()
+            self._viewer.layers.remove(layer)
 
     def paint_with(self, value: int) -> None:
-        if self.strokes not in self._viewer.layers:
-            self._viewer.add_layer(self.strokes)
         self._viewer.layers.selection.active = self.strokes
         self.strokes.selected_label, self.strokes.visible = value, True
         if self.sheet.can_paint:
             self.strokes.mode = "paint"
 
     def recolour(self, classes: StrokeClasses) -> None:
-        self.strokes.colormap, self.result.colormap = _colormap(classes), _colormap(classes)
+        for name in self._layers.keys() & {"result", "strokes"}:
+            self._layers[name].colormap = _colormap(classes)
+        self._classes = classes
 
     def refresh(self, pages: list[int]) -> None:
         dims = self._viewer.dims
@@ -139,7 +170,7 @@ class Layers:
         camera.zoom = max(camera.zoom, min(self._viewer.canvas.size) / (_CLOSE_UP * self.strokes.scale[-1]))
 
     def _on_strokes(self) -> None:
-        if self._is_turning:
+        if self._changed is None:
             return
         if (given := self.strokes.data) is not self._array:  # as from the console, or another plugin
             if np.shape(given) == self._array.shape:
@@ -148,15 +179,52 @@ class Layers:
         self._changed(self.sheet)
 
 
-def _arrays(sheet: Sheet) -> list[Any]:
-    """For each layer in turn."""
+def warm_up() -> None:
+    """napari imports and compiles for a second or two at its first layers. Any thread may bear that."""
+    Image(np.zeros((2, 2), np.uint8))
+    for kind in (np.uint8, np.int32):
+        Labels(np.zeros((2, 2), kind))
+    _units("YX", "um")
+
+
+def _arrays(sheet: Sheet) -> dict[int | str, Any]:
+    """For each layer, from the bottom up."""
     picture = sheet.picture
     pixels = picture.pages.reshape(*picture.shape, -1)
     maps = sheet.labels, sheet.objects, sheet.uncertainty, sheet.strokes
-    return [
-        *([pixels] if picture.is_rgb else np.moveaxis(pixels, -1, 0)),
-        *(own.reshape(picture.shape) for own in maps),
-    ]
+    arrays: dict[int | str, Any] = dict(enumerate([pixels] if picture.is_rgb else np.moveaxis(pixels, -1, 0)))
+    return arrays | {name: own.reshape(picture.shape) for name, own in zip(_MAPS, maps, strict=True)}
+
+
+def _new_layer(role: int | str, array: Any, picture: Stack, classes: StrokeClasses, **place: Any) -> Any:
+    if isinstance(role, int):
+        limits = (0, 255) if picture.is_rgb else picture.limits[role]
+        blending = "additive" if role else "translucent"
+        return Image(array, rgb=picture.is_rgb, contrast_limits=limits, blending=blending, **place)
+    if role == "uncertainty":
+        glow = Colormap([(1, 1, 0, 0), (1, 1, 0, 1)], name="glow")
+        return Image(
+            array, name=role, rgb=False, colormap=glow, contrast_limits=(0, 255), visible=False, **place
+        )
+    if role == "objects":
+        return Labels(array, name=role, opacity=0.55, visible=False, **place)
+    layer = Labels(
+        array, name=role, opacity=0.35 if role == "result" else 1, colormap=_colormap(classes), **place
+    )
+    layer.brush_size = 4
+    return layer
+
+
+def _dress(layer: Any, channel: int, picture: Stack) -> None:
+    is_dye = len(picture.limits) > 1 and not picture.is_rgb
+    layer.name = picture.path.name + f" [{channel}]" * is_dye
+    if is_dye != (ALL_CHANNELS in layer.metadata):
+        layer.colormap = _DYES[channel % len(_DYES)] if is_dye else "gray"
+    layer.metadata.pop(ALL_CHANNELS, None)
+    if is_dye:
+        layer.metadata[ALL_CHANNELS] = picture.pages.reshape(*picture.shape, -1)
+    if not picture.is_rgb:
+        layer.contrast_limits_range = layer.contrast_limits = picture.limits[channel]
 
 
 def _colormap(classes: StrokeClasses) -> DirectLabelColormap:

@@ -1,6 +1,6 @@
 """The painting panel. It shows what a Session tells it, and passes on what the user does."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,18 +14,18 @@ from qtpy.QtWidgets import (
     QComboBox,
     QFileDialog,
     QLabel,
-    QOpenGLWidget,
     QProgressBar,
     QVBoxLayout,
     QWidget,
 )
 
 from fernery.datasets import StrokeClasses, StrokeFolder
-from fernery.napari.layers import Layers
+from fernery.napari.layers import Layers, warm_up
 from fernery.napari.lines import in_a_line
 from fernery.napari.session import News, Roles, Session
 from fernery.napari.sheet import Sheet
-from fernery.napari.widgets import ClassRow, Courier, button, line, row
+from fernery.napari.widgets import ClassRow, Courier, Stepper, button, line, row
+from fernery.napari.worker import Worker
 
 _NEXT_PLACE = "N"
 _SETTLING = 60  # milliseconds for which the view must stand still
@@ -36,11 +36,18 @@ class PaintPanel(QWidget):  # type: ignore[misc]
         super().__init__()
         self.session: Session | None = None
         self.layers: Layers | None = None
+        """Once they show the session's picture."""
         self.rows: list[ClassRow] = []
+        self._is_reading = False
         self._token: object = None  # of the session, since an earlier one may still have news
         self._viewer, self._courier, self._brushes = napari_viewer, Courier(), QButtonGroup(self)
         self._make_controls()
         self._lay_out()
+        self._layers, self._stepper = Layers(napari_viewer, self, self._watch), Stepper(self)
+        self._warmer, self._clerk = (
+            Worker(name, partial(self._courier.send, self.problem.setText)) for name in ("warm-up", "clerk")
+        )
+        self._warmer.submit(warm_up)
         self._settled = QTimer(self, singleShot=True, interval=_SETTLING, timeout=self._look)
         for events in (napari_viewer.scene.camera.events, napari_viewer.dims.events.point):
             events.connect(self._on_view)
@@ -97,15 +104,20 @@ class PaintPanel(QWidget):  # type: ignore[misc]
         assert self.session is not None  # or the controls are disabled
         return self.session
 
+    @property
+    def is_opening(self) -> bool:
+        """Whether a picture is on its way to the screen."""
+        return self._is_reading or bool(self._stepper.isActive())
+
     def start(self, project: StrokeFolder, n_jobs: int | None = None) -> None:
         """Opens a project, in place of any other."""
-        self.finish()
+        self._end_session()
         self.objects.setChecked(False)
         for own in self.rows:
             self._brushes.removeButton(own.brush)
             own.hide()
             own.deleteLater()
-        self.rows, self._token = [], object()
+        self.rows, self._token, self._is_reading = [], object(), True
         self.session = Session(project, partial(self._courier.send, self._hear, self._token), n_jobs)
         self.pictures.clear()
         self.pictures.addItems([str(name) for name in project.pictures])
@@ -118,23 +130,22 @@ class PaintPanel(QWidget):  # type: ignore[misc]
 
     def finish(self) -> None:
         """Saves any last stroke, and takes the project's layers away."""
-        self.problem.setText(self.session.close() if self.session else "")
-        self._remove_layers()
-        self.session = self._token = None
-        self._body.setEnabled(False)
+        self._end_session()
+        self._layers.remove()
 
-    def _remove_layers(self) -> None:
-        if self.layers is not None:
-            # napari frees a layer's buffers in whichever GL context is current, and may then crash.
-            for canvas in self.window().findChildren(QOpenGLWidget):
-                canvas.makeCurrent()
-            self.layers.remove()
-            self.layers = None
+    def _end_session(self) -> None:
+        self._stepper.stop()
+        self._layers.let_go()
+        self.problem.setText(self.session.close() if self.session else "")
+        self.session = self.layers = self._token = None
+        self._is_reading = False
+        self._body.setEnabled(False)
 
     def _hear(self, token: object, news: News, value: Any) -> None:
         if token is not self._token:
             return
         if news == "opened":
+            self._is_reading = False
             self._show_sheet(value)
         elif news == "result" and self.layers and self.layers.sheet is value[0]:
             self.layers.refresh(value[1])
@@ -149,24 +160,35 @@ class PaintPanel(QWidget):  # type: ignore[misc]
         elif news in ("status", "problem"):
             getattr(self, news).setText(value)
 
-    def _show_sheet(self, sheet: Sheet) -> None:
-        session = self._active
-        if self.layers is not None:  # napari tells of no unfinished stroke, nor of undoing on a hidden layer
-            session.strokes_changed(self.layers.sheet)
-        if self.layers is None or not self.layers.turn_to(sheet):
-            self._remove_layers()
-            self.layers = Layers(self._viewer, sheet, session.classes, session.strokes_changed)
-            self.layers.strokes.events.selected_label.connect(self._on_label)
-            self.layers.strokes.events.paint.connect(
-                lambda _: self._courier.send(self.problem.clear), position="first"
-            )
-        self.pictures.setCurrentIndex(list(session.project.pictures).index(sheet.name))
+    def _show_sheet(self, sheet: Sheet | None) -> None:
+        if sheet is None:  # the first picture could not be read
+            self._layers.remove()
+            return
+        self.pictures.setCurrentIndex(list(self._active.project.pictures).index(sheet.name))
+        if self.layers is None or not self.layers.are_showing(sheet):
+            self.layers = None
+            self._stepper.run(self._turn_to(sheet))
+
+    def _turn_to(self, sheet: Sheet) -> Iterator[bool | None]:
+        session, layers = self._active, self._layers
+        while not self._warmer.wait(0):
+            yield True
         self.volumes.setVisible(len(sheet.labels) > 1 or session.classes.volumes)
         self._show_classes()
-        self._show_layers()
-        self.layers.paint_with(max(1, self._brushes.checkedId()))
-        self._on_label()
+        yield True
+        yield from layers.show(sheet, session.classes, session.strokes_changed)
+        self.layers = layers
         self._look()
+        yield True
+        self._show_layers()
+        layers.refresh(list(range(len(sheet.labels))))  # for what came meanwhile
+        yield True
+        layers.paint_with(max(1, self._brushes.checkedId()))
+        self._on_label()
+
+    def _watch(self, strokes: Any) -> None:
+        strokes.events.selected_label.connect(self._on_label)
+        strokes.events.paint.connect(lambda _: self._courier.send(self.problem.clear), position="first")
 
     def _show_classes(self) -> None:
         session = self._active
@@ -207,8 +229,12 @@ class PaintPanel(QWidget):  # type: ignore[misc]
         self.run.setEnabled(not is_running)
 
     def _choose(self, value: int, _: object = None) -> None:
-        if self.layers is not None:
+        if self.layers is None:
+            return
+        if self.layers.strokes in self._viewer.layers:
             self.layers.paint_with(value)
+        else:
+            self._show_sheet(self.layers.sheet)
 
     def _on_label(self, _: object = None) -> None:
         """napari's own controls and keys choose the brush too, and may go past the last class."""
@@ -244,8 +270,7 @@ class PaintPanel(QWidget):  # type: ignore[misc]
 
     def _recolour(self, value: int, colour: str) -> None:
         self._active.recolour(value, colour)
-        if self.layers is not None:
-            self.layers.recolour(self._active.classes)
+        self._layers.recolour(self._active.classes)
 
     def _switch_objects(self) -> None:
         if self.session is not None:
@@ -269,6 +294,7 @@ class PaintPanel(QWidget):  # type: ignore[misc]
 
     def _open_picture(self, index: int) -> None:
         self.problem.clear()
+        self._is_reading = True
         self._active.open(list(self._active.project.pictures)[index])
 
     def _open_folder(self) -> None:
@@ -278,11 +304,8 @@ class PaintPanel(QWidget):  # type: ignore[misc]
         self._open(QFileDialog.getOpenFileNames(self, "Pictures or stacks")[0])
 
     def _open(self, chosen: Sequence[str]) -> None:
-        try:
-            if any(chosen):
-                self.start(StrokeFolder(list(map(Path, chosen))))
-        except (ValueError, OSError) as error:
-            self.problem.setText(in_a_line(error))
+        if any(chosen):  # a large folder takes a while to list
+            self._clerk.submit(lambda: self._courier.send(self.start, StrokeFolder(chosen)), "open")
 
     def _ask_for_file(self, name: str) -> Path | None:
         self.problem.clear()
@@ -306,5 +329,9 @@ class PaintPanel(QWidget):  # type: ignore[misc]
             self._active.run_over(Path(folder))
 
     def _copy(self) -> None:
-        QApplication.clipboard().setText(command := self._active.command())
+        session = self._active
+        self._clerk.submit(lambda: self._courier.send(self._show_command, session.command()))
+
+    def _show_command(self, command: str) -> None:
+        QApplication.clipboard().setText(command)
         self.notice.setText(command)

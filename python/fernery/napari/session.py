@@ -26,7 +26,8 @@ from fernery.napari.sheet import Sheet, Strokes, View
 from fernery.napari.worker import Worker
 
 News = Literal["opened", "result", "status", "problem", "place", "progress", "errand"]
-"""With a Sheet; the Sheet and the pages that changed; a line; a line; a Place; (done, total); and a line."""
+"""With the Sheet that is open, or None; a Sheet and the pages that changed; a line; a line; a Place;
+(done, total); and a line."""
 
 _BACKGROUND, _OBJECT, _BORDER = 1, 2, 3  # as an ObjectSegmenter takes strokes
 
@@ -253,13 +254,14 @@ class Session:
         self._change(painted=painted)
 
     def _open(self, name: Path) -> None:
-        if self.sheet is not None and self.sheet.name == name:
-            return
-        # One that is still on the screen may have strokes yet to be taken, which a new one would undo.
-        self.sheet = self._sheets[name] = self._sheets.get(name) or self._read_sheet(name)
-        self._view, self._places_seen = View(), []
-        self._tell("opened", self.sheet)
-        self._follow(cancel=not self._fitting.locked())
+        try:
+            if self.sheet is None or self.sheet.name != name:
+                # One still on the screen may have strokes yet to be taken, which a new one would undo.
+                self.sheet = self._sheets[name] = self._sheets.get(name) or self._read_sheet(name)
+                self._view, self._places_seen = View(), []
+                self._follow(cancel=not self._fitting.locked())
+        finally:
+            self._tell("opened", self.sheet)
 
     def _read_sheet(self, name: Path) -> Sheet:
         strokes: Strokes | None

@@ -1,9 +1,10 @@
 """Parts that the panels share."""
 
 import math
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 
-from qtpy.QtCore import QObject, Qt, Signal
+from qtpy.QtCore import QObject, Qt, QTimer, Signal
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import (
     QColorDialog,
@@ -19,6 +20,7 @@ from qtpy.QtWidgets import (
 
 from fernery.datasets import StrokeClasses
 
+_TURN = 0.008  # seconds after which no further step begins before the window has answered
 _NOTCHES = 4  # of a slider, for each doubling
 
 
@@ -39,6 +41,27 @@ class Courier(QObject):  # type: ignore[misc]
     def _deliver(self, function: Callable[..., object], arguments: tuple[object, ...]) -> None:
         if self.is_open:
             function(*arguments)
+
+
+class Stepper(QTimer):  # type: ignore[misc]
+    """Runs a long job on the interface's thread, a few steps in each turn of its loop."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent, interval=1)
+        self._steps: Iterator[object] = iter(())
+        self.timeout.connect(self._turn)
+
+    def run(self, steps: Iterator[object]) -> None:
+        """In place of any job before. A step that yields True ends the turn."""
+        self._steps = steps
+        self.start()
+
+    def _turn(self) -> None:
+        end = time.perf_counter() + _TURN
+        for must_wait in self._steps:
+            if must_wait or time.perf_counter() > end:
+                return
+        self.stop()
 
 
 def line(colour: str | None = None) -> QLabel:
