@@ -189,9 +189,8 @@ def window():
         images, kinds = write_kinds(Path(folder, "kinds"))
         start = time.perf_counter()
         desk = Desk(StrokeFolder([images]))
-        openings.append(
-            as_row("the first, with napari itself", time.perf_counter() - start, *time_opening(desk, int)[1:])
-        )
+        seconds, (_, *stalls) = time.perf_counter() - start, time_opening(desk, lambda: None)
+        openings.append(as_row("the first, with starting napari", seconds, *stalls))
         for number, kind in enumerate(kinds, 1):
             choose = partial(desk.panel.pictures.activated.emit, number)
             openings.append(as_row(kind, *time_opening(desk, choose)))

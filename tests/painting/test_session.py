@@ -116,6 +116,7 @@ def test_a_deep_stack_with_channels_trains_the_same_model(volumes, cli, tmp_path
 def test_pictures_that_share_a_stem_keep_their_own_strokes(images):
     write_image(images / "a.tif", discs(5))
     Painter(images / "a.tif").paint(strokes())
+    assert Painter(images).sheet.name == Path("a.tif")
     assert not Painter(images / "a.png").sheet.strokes.any()
     assert Painter(images / "a.tif").sheet.strokes.any()
 

@@ -92,6 +92,8 @@ def test_resuming_naming_counting_and_saving(desk, images, tmp_path, monkeypatch
     desk.click(panel.save_model)
     desk.until(lambda: panel.notice.text().startswith("Saved"))
     assert fernery.load(tmp_path / "discs.fern").class_names_[2] == "disc"
+    desk.click(panel.copy)
+    desk.until(lambda: desk.app.clipboard().text().startswith("fernery train segment"))
 
     desk.click(panel.objects)
     desk.until(lambda: panel.status.text() == f"{len(CENTRES)} objects.")
@@ -121,13 +123,15 @@ def test_a_deep_stack_with_channels_and_a_pixel_size(desk, tmp_path):
     assert (layers.result.data == TRUTH).mean() > 0.8
 
 
-def test_layers_serve_picture_after_picture_and_return_when_deleted(desk, images, tmp_path):
+def test_layers_serve_picture_after_picture_and_return_when_deleted(desk, images, tmp_path, monkeypatch):
     write_image(tmp_path / "strokes/a.png", strokes())
     write_image(images / "c.png", np.dstack([discs()] * 3)[:99])
     notes = {"imagej": True, "resolution": (2, 2), "metadata": {"axes": "CYX", "unit": "um"}}
     tifffile.imwrite(images / "d.tif", np.stack([discs()] * 2), **notes)
     (images / "e.png").write_text("no picture")
-    desk.open(images)
+    answer_dialog(monkeypatch, "getExistingDirectory", str(images))
+    desk.click(desk.panel.open_folder)
+    desk.until(lambda: desk.panel.layers)
     panel, layers, maps = desk.panel, desk.viewer.layers, ["result", "objects", "uncertainty", "strokes"]
     first = layers["strokes"]
 

@@ -42,7 +42,7 @@ class StrokeFolder:
 
     `root` is what `fernery train segment --strokes` takes; by default it lies by the first input. `pictures`
     gives the file of each name under its images/, in the order in which training reads them, and `first` is
-    the name of the first input's. `classes` are its `StrokeClasses`.
+    the one to begin with: in a folder, the first that is painted. `classes` are its `StrokeClasses`.
     """
 
     def __init__(self, inputs: Sequence[FilePath], root: FilePath | None = None) -> None:
@@ -63,9 +63,10 @@ class StrokeFolder:
             for path in given
             for file in (self.pictures_in(path) if path.is_dir() else [path])
         ]
-        self.first = chosen[0]
         self.pictures = dict(sorted(found.items(), key=lambda entry: entry[0].parts))
         self.classes, self._files = StrokeClasses(self.root), self._find_strokes()
+        resumed = [name for name in chosen if name in self._files] if given[0].is_dir() else []
+        self.first = (resumed or chosen)[0]
         self._stamps: dict[Path, tuple[int, int]] = {}
         self._spare: Path | None = None
 

@@ -191,7 +191,7 @@ def _arrays(sheet: Sheet) -> dict[int | str, Any]:
     """For each layer, from the bottom up."""
     picture = sheet.picture
     pixels = picture.pages.reshape(*picture.shape, -1)
-    maps = sheet.labels, sheet.objects, sheet.uncertainty, sheet.strokes
+    maps: list[Any] = [sheet.labels, sheet.objects, sheet.uncertainty, sheet.strokes]
     arrays: dict[int | str, Any] = dict(enumerate([pixels] if picture.is_rgb else np.moveaxis(pixels, -1, 0)))
     return arrays | {name: own.reshape(picture.shape) for name, own in zip(_MAPS, maps, strict=True)}
 

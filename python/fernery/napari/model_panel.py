@@ -1,5 +1,6 @@
 """The panel that runs any model file on the selected layer."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,14 @@ import fernery
 from fernery.napari.answers import Answer, answer
 from fernery.napari.layers import ALL_CHANNELS
 from fernery.napari.lines import about
-from fernery.napari.widgets import Courier, button, line, row
+from fernery.napari.widgets import Courier, Stepper, button, line, row
 from fernery.napari.worker import Worker
 
 
 class ModelPanel(QWidget):  # type: ignore[misc]
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
-        self._viewer, self._courier = napari_viewer, Courier()
+        self._viewer, self._courier, self._stepper = napari_viewer, Courier(), Stepper(self)
         self.file, self.status = QLineEdit(placeholderText="a .fern file"), line()
         self.run = button("Run on the selected layer", self._run, "Select several layers to give channels")
         self._worker = Worker("model", partial(self._courier.send, self.status.setText))
@@ -57,10 +58,11 @@ class ModelPanel(QWidget):  # type: ignore[misc]
             pixels = pixels[..., :3]
         with about(first.name):
             found = answer(model, pixels, arrays[0].shape[: first.ndim], first.scale.tolist())
-        self._courier.send(self._show, found, first, file.stem)
+        self._courier.send(self._stepper.run, self._show(found, first, file.stem))
 
-    def _show(self, found: Answer, like: Any, prefix: str) -> None:
+    def _show(self, found: Answer, like: Any, prefix: str) -> Iterator[None]:
         place = {name: getattr(like, name) for name in ("scale", "translate", "rotate", "affine", "units")}
         for data, look, kind in found.layers:
             getattr(self._viewer, f"add_{kind}")(data, **look | place | {"name": f"{prefix} {look['name']}"})
+            yield
         self.status.setText(found.line)

@@ -59,6 +59,7 @@ class PaintPanel(QWidget):  # type: ignore[misc]
         self.pictures, self.status, self.problem, self.notice = QComboBox(), line(), line("#e8833a"), line()
         self.pictures.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.pictures.activated.connect(self._open_picture)
+        self.open_folder = button("Open folder…", self._open_folder)
         self.add_class = button("Add a class", self._add_class)
         self.volumes = QCheckBox("Slices form a volume", toolTip="Look across slices, and join objects in 3D")
         self.volumes.clicked.connect(lambda on: self._active.use_volumes(on))
@@ -89,13 +90,11 @@ class PaintPanel(QWidget):  # type: ignore[misc]
         body.addLayout(row(self.run, self.copy))
         body.addLayout(row(self.progress, self.stop))
         whole = QVBoxLayout(self)
-        whole.addLayout(
-            row(button("Open folder…", self._open_folder), button("Open files…", self._open_files))
-        )
+        whole.addLayout(row(self.open_folder, button("Open files…", self._open_files)))
         for widget in (self._body, self.status, self.problem, self.notice):
             whole.addWidget(widget)
         whole.addStretch()
-        self.setMinimumWidth(320)
+        self.setMinimumWidth(340)
         self.volumes.hide()
         self._show_errand(False)
 
@@ -266,6 +265,7 @@ class PaintPanel(QWidget):  # type: ignore[misc]
         except (ValueError, OSError) as error:
             self.problem.setText(in_a_line(error))
         field.setText(self.session.classes.name(value))
+        field.setCursorPosition(0)
         self._show_classes()
 
     def _recolour(self, value: int, colour: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -195,8 +196,10 @@ class ObjectSegmenter(PixelEstimator):
         return self.evaluate(images, objects).score
 
     def _numbers(self, image: Pixels | Volume) -> NDArray[np.int32]:
-        predict: Any = self._model.predict_volume if isinstance(image, Volume) else self._model.predict
-        return with_kept_features(lambda: predict(image, execution(self.n_jobs)))
+        model, run = self._model, execution(self.n_jobs)
+        if isinstance(image, Volume):
+            return with_kept_features(partial(model.predict_volume, image, run))
+        return with_kept_features(partial(model.predict, image, run))
 
     def _overlay(self, image: Pixels | Volume) -> NDArray[np.uint8]:
         if isinstance(image, Volume):

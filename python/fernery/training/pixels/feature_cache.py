@@ -86,7 +86,7 @@ class FeatureCache:
         gain: float = 1,
     ) -> Scene:
         """Labels may change the scalings or a relit copy's gain, and then the earlier scene is dropped."""
-        (x0, y0, x1, y1), image, scalings = region, np.atleast_3d(image), gain * scalings
+        (x0, y0, x1, y1), image, scalings = region, np.atleast_3d(image), (gain * scalings).astype(np.float32)
         key = image.shape, image.dtype, region, np.sign(gain - 1), _digest(image[y0:y1, x0:x1])
         entry = earlier = self._entries.get(key)
         if entry is None or entry.scalings != scalings.tobytes():
