@@ -39,7 +39,7 @@ class Layers:
         self._viewer, self._panel, self._watch = viewer, panel, watch
         self._layers: dict[int | str, Any] = {}  # by channel or by name
         self._changed: Callable[[Sheet], object] | None = None
-        self._place: dict[str, Any] = {}
+        self._units: tuple[str, ...] = ()
         self._classes: StrokeClasses | None = None
 
     @property
@@ -53,8 +53,8 @@ class Layers:
 
     def show(
         self, sheet: Sheet, classes: StrokeClasses, changed: Callable[[Sheet], object]
-    ) -> Iterator[None]:
-        """Turns to a sheet in small steps, which may be broken off for another's.
+    ) -> Iterator[bool]:
+        """Turns to a sheet in steps for a Stepper, which may be broken off for another's.
 
         `changed` is then called with the sheet whenever its strokes may have changed.
         """
@@ -65,32 +65,34 @@ class Layers:
             suits = role in arrays and layer.ndim == len(picture.axes)
             if not suits or layer not in self._viewer.layers or (role == 0 and layer.rgb != picture.is_rgb):
                 self._remove(role)
-                yield
-        units = _units(picture.axes, picture.unit)
-        place = {"units": units or ("pixel",) * len(picture.axes), "axis_labels": tuple(picture.axes)}
-        if place != self._place:  # in one step, as napari warns when it draws layers whose units differ
+                yield False
+        units = _units(picture.axes, picture.unit) or ("pixel",) * len(picture.axes)
+        if units != self._units:  # in one step, as napari warns when it draws layers whose units differ
+            yield True
             for layer in self._layers.values():
-                layer.units, layer.axis_labels = place.values()
-            self._place = place
-            yield
+                layer.units = units
+            self._units = units
+            yield True
+        place = {"scale": picture.scale, "axis_labels": tuple(picture.axes)}
         for role, array in arrays.items():
             if (layer := self._layers.get(role)) is None:
-                layer = _new_layer(role, array, picture, classes, scale=picture.scale, **place)
-                yield
+                layer = _new_layer(role, array, picture, classes, units=units, **place)
+                yield False
                 self._add(role, layer, list(arrays))
             else:
                 layer.data = array
-                yield
-                if tuple(layer.scale) != picture.scale:
-                    layer.scale = picture.scale
-            yield
+                for name, value in place.items():
+                    if tuple(getattr(layer, name)) != value:
+                        yield False
+                        setattr(layer, name, value)
+            yield False
             if isinstance(role, int):
                 _dress(layer, role, picture)
-                yield
+                yield False
         self.result, self.objects, self.uncertainty, self.strokes = (self._layers[name] for name in _MAPS)
         if classes is not self._classes:
             self.recolour(classes)
-            yield
+            yield False
         if is_another:
             self._viewer.reset_view()
         self.result.editable = self.objects.editable = False

@@ -168,7 +168,7 @@ class PaintPanel(QWidget):  # type: ignore[misc]
             self.layers = None
             self._stepper.run(self._turn_to(sheet))
 
-    def _turn_to(self, sheet: Sheet) -> Iterator[bool | None]:
+    def _turn_to(self, sheet: Sheet) -> Iterator[bool]:
         session, layers = self._active, self._layers
         while not self._warmer.wait(0):
             yield True
