@@ -6,8 +6,12 @@ FERNERY_SIMD_BEGIN
 namespace {
 
 constexpr int kPanel = ByteMatrix::kPanel;
-// A tile's sums stay in registers: 24 of the 32 that AVX-512 has, and 8 of the others' 16.
+// A tile's sums stay in registers: 24 of the 32 that AVX-512 has, 16 of NEON's 32, and 8 of the others' 16.
+#ifdef __aarch64__
+constexpr int kTileRows = 4;
+#else
 constexpr int kTileRows = kBytes == 64 ? 6 : kBytes == 32 ? 4 : 2;
+#endif
 constexpr int kTilePanels = kBytes == 64 ? 4 : 1;
 
 template <int Rows, int Panels>

@@ -39,6 +39,13 @@
 #define FERNERY_SIMD_BEGIN FERNERY_TARGET_ON("avx2,fma,bmi,bmi2,popcnt") namespace fernery::avx2 {
 #define FERNERY_SIMD_END } FERNERY_TARGET_OFF
 #define FERNERY_X86(operation) _mm256_##operation
+#elif defined(FERNERY_DOT_PRODUCT)
+#ifdef __clang__
+#define FERNERY_SIMD_BEGIN FERNERY_TARGET_ON("dotprod") namespace fernery::dotprod {
+#else
+#define FERNERY_SIMD_BEGIN FERNERY_TARGET_ON("arch=armv8.2-a+dotprod") namespace fernery::dotprod {
+#endif
+#define FERNERY_SIMD_END } FERNERY_TARGET_OFF
 #else
 #define FERNERY_SIMD_BEGIN namespace fernery::baseline {
 #define FERNERY_SIMD_END }
@@ -283,6 +290,10 @@ FERNERY_INLINE Ints dot4(Ints sum, Bytes small, Bytes signed_bytes) {
   return sum;
 #elif FERNERY_VECTOR_BYTES == 32
   return dot2(sum, (Shorts)_mm256_maddubs_epi16((Register)small, (Register)signed_bytes), splat<int16_t>(1));
+#elif defined(FERNERY_DOT_PRODUCT) || defined(__ARM_FEATURE_DOTPROD)
+  // Older compilers hide the intrinsic unless a flag switches it on for the whole file.
+  asm("sdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(small), "w"(signed_bytes));
+  return sum;
 #else
   const auto a = (Shorts)small, b = (Shorts)signed_bytes;
   const Shorts even = (Shorts)((Vector<uint16_t>)b << 8) >> 8;

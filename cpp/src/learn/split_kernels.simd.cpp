@@ -241,7 +241,7 @@ float next_above(const float* values, size_t count, float low) {
   Floats least = splat(kInfinity);
   for (size_t i = 0; i < count; i += kLanes) {
     const Floats v = load(values + i);
-    least = min(least, lanes_below(count - i) & (v > low) ? v : splat(kInfinity));
+    least = min(least, (lanes_below(count - i) & (v > low)) ? v : splat(kInfinity));
   }
   return -lane_max(-least);
 }

@@ -38,7 +38,7 @@ FERNERY_INLINE void combine_vectors(Span<const TestWord> test, const uint8_t* ta
   for (int v = 0; v < Count; ++v) store(responses + v * kLanes, to_floats(sums[v]));
 }
 
-#ifdef FERNERY_X86
+#if FERNERY_VECTOR_BYTES > 16
 // A whole vector of bytes from four columns at a time. dot4 wants small weights and signed values, so a term
 // w x is taken as |w| s plus a constant, where s is x - 128, or 127 - x if w is negative.
 FERNERY_INLINE void combine_whole(Span<const TestWord> test, const uint8_t* table, size_t stride,
@@ -94,8 +94,8 @@ template <class T>
 FERNERY_INLINE void combine(Span<const TestWord> test, const T* table, size_t stride, size_t count,
                             float* responses) {
   size_t i = 0;
-#ifdef FERNERY_X86
-  if constexpr (sizeof(T) == 1 && kBytes > 16) {
+#if FERNERY_VECTOR_BYTES > 16
+  if constexpr (sizeof(T) == 1) {
     if (count >= 2 * kBytes) {
       i = count / kBytes * kBytes;
       combine_whole(test, table, stride, i, responses);

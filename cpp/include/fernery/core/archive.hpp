@@ -111,7 +111,7 @@ Model load_model(const std::filesystem::path& path) {
   try {
     return Model(archive);
   } catch (const ModelError& error) {
-    fail<ModelError>(path.string(), ": ", error.what());
+    fail<ModelError>(reinterpret_cast<const char*>(path.u8string().c_str()), ": ", error.what());
   }
 }
 
