@@ -7,6 +7,7 @@ it is installed.
 
 import harness  # isort: skip
 
+import gc
 import os
 import subprocess
 import sys
@@ -23,6 +24,7 @@ import numpy as np
 import tifffile
 
 import fernery
+import fernery.classify.recipe  # so that the first fit does not pay for importing SciPy
 from fernery import _core, datasets
 from fernery.cli.app import run
 from fernery.datasets.parts import belt, catalogue, picture_of
@@ -71,7 +73,7 @@ def segmenter(folder, count, kind="masks", **settings):
 
 def object_segmenter():
     found = datasets.read_objects(data("nuclei"), "train")
-    return fernery.ObjectSegmenter(n_jobs=1).fit(found.images[:6], found.objects[:6])
+    return fernery.ObjectSegmenter(n_jobs=1).fit(found.images[:4], found.objects[:4])
 
 
 def inspector():
@@ -122,7 +124,7 @@ TASKS = {
         MAPS,
     ),
     "volumes": Task(
-        partial(segmenter, "hippocampus/train", 4, volumes=True),
+        partial(segmenter, "hippocampus/train", 3, volumes=True),
         "segment",
         HIPPOCAMPUS,
         [(36, 48, 36), (128, 128, 40)],
@@ -185,7 +187,8 @@ def command_seconds(call, pixels, file, copies, options):
             line = ["track", "pictures", "--box", ",".join(map(str, middle(pixels)))]
         else:
             line = ["predict", "../model.fern", "pictures", "-j", "1", *["--all"] * (call == "locate_all")]
-        with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere):
+        gc.freeze()  # or one command pays for a search through all of this process's objects
+        with Path(os.devnull).open("w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
             status, seconds = timed(partial(run, [*line, *options]))
     assert status == 0, line
     return seconds
@@ -203,7 +206,7 @@ def time_picture(timer, task, model, size):
     seconds += [timed(partial(answer, image), repeat)[1] for image in (pixels, file)]
     for options in (), ("--draw", "drawn.mp4" if task.call == "track" else "drawn", *task.outputs):
         command = partial(command_seconds, task.call, pixels, file, options=options)
-        alone = min(command(1) for _ in range(min(repeat, 3)))
+        alone = min(command(1) for _ in range(2))
         more = int(np.clip(4 * SECONDS_A_FIGURE / alone, 1, repeat))
         seconds.append((command(1 + more) - alone) / more)
     return [1e3 * each for each in seconds]
