@@ -105,5 +105,5 @@ def test_a_worker_killed_midway_loses_nothing(cluster):
             values.append(value)
             if value == 5:
                 assert process in [worker.pid for worker in cluster.workers.values()]
-                os.kill(process, signal.SIGKILL)
+                os.kill(process, getattr(signal, "SIGKILL", signal.SIGTERM))
     assert values == list(range(120))

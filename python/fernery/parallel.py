@@ -4,7 +4,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -185,14 +185,20 @@ def _map_on_threads(
         for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) >= _LOOKAHEAD * threads:
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _result(pending.popleft())
     except KeyboardInterrupt:
         interrupted = True
         raise
     finally:
         pool.shutdown(wait=not interrupted, cancel_futures=True)
+
+
+def _result(future: Future[Result]) -> Result:
+    while sys.platform == "win32" and not future.done():  # where Ctrl-C does not end a wait
+        wait([future], timeout=0.1)
+    return future.result()
 
 
 @contextmanager

@@ -17,6 +17,7 @@ import pytest
 import tifffile
 
 import fernery
+from conformance.checks import make_link
 from fernery.io.images import write_image
 from fernery.io.video import Video, writing_video
 
@@ -244,7 +245,6 @@ def test_an_unknown_video_format_stops_the_run_at_once(cli):
     assert (done.status, done.out, Path("out").exists()) == (1, "", False)
 
 
-@posix
 def test_a_loop_of_links_is_named(cli):
-    Path("loop.csv").symlink_to("loop.csv")
+    make_link("loop.csv", "loop.csv")
     assert "loop.csv" in cli("predict", MODELS[0], "planar", "-o", "loop.csv").err

@@ -1,12 +1,18 @@
-"""Comparing answers, and running a check where a crash or a hang cannot take the suite with it."""
+"""Comparing answers, and running a check under limits, or where a crash cannot take the suite with it."""
 
 import multiprocessing
+import os
 import re
 import traceback
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+ON_WINDOWS = os.name == "nt"
+_STATUS = Path("/proc/self/status")
+HAS_PROC = not ON_WINDOWS and _STATUS.exists()  # Wine shows its host's
 
 
 def assert_same(actual, expected):
@@ -37,14 +43,70 @@ def agreement(actual, expected):
 
 def process_bytes(field):
     """A line of /proc/self/status, such as VmSize."""
-    status = Path("/proc/self/status")
-    if not status.exists():
+    if not HAS_PROC:
         pytest.skip("needs Linux's /proc")
-    return 1024 * int(re.search(rf"{field}:\s*(\d+)", status.read_text())[1])
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", _STATUS.read_text())[1])
+
+
+@contextmanager
+def peak_memory_under(limit):
+    """For a forked child, whose peak is its own. Without /proc, the block only has to succeed."""
+    before = HAS_PROC and process_bytes("VmRSS")
+    yield
+    assert not HAS_PROC or process_bytes("VmHWM") - before < limit
+
+
+def cap_memory(room):
+    """Lets a forked child map only so many bytes more, on Linux."""
+    if HAS_PROC and "asan" not in os.environ.get("LD_PRELOAD", ""):  # AddressSanitizer maps terabytes
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (process_bytes("VmSize") + room,) * 2)
+
+
+@contextmanager
+def full_disk(room):
+    """No file can grow past so many bytes."""
+    resource = pytest.importorskip("resource", reason="Windows has no limit on the size of files")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def write_sparse(path, start, length):
+    """A long file that takes no room. On Windows, `truncate` would write every zero."""
+    with path.open("wb") as file:
+        if ON_WINDOWS:
+            import ctypes
+            import msvcrt
+
+            handle, set_sparse = ctypes.c_void_p(msvcrt.get_osfhandle(file.fileno())), 0x900C4
+            returned = ctypes.byref(ctypes.c_ulong())
+            ctypes.windll.kernel32.DeviceIoControl(handle, set_sparse, None, 0, None, 0, returned, None)
+        file.write(start)
+        if length > len(start):
+            file.seek(length - 1)
+            file.write(b"\0")
+
+
+def make_link(link, target):
+    with suppress(OSError) if ON_WINDOWS else nullcontext():
+        Path(link).symlink_to(target)
+    if not Path(link).is_symlink():
+        pytest.skip("Windows makes links only with a privilege, and Wine never")
 
 
 def in_forked_child(work, seconds=120):
-    """Runs work(say) in a child, and fails with what it last said if it raises, crashes or falls silent."""
+    """Runs work(say) in a child, and fails with what it last said if it raises, crashes or falls silent.
+
+    Windows cannot fork, so there it runs in this process.
+    """
+    if ON_WINDOWS:
+        work(print)
+        return
     context = multiprocessing.get_context("fork")
     reader, writer = context.Pipe(duplex=False)
 

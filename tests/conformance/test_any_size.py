@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from conformance.checks import in_forked_child, process_bytes
+from conformance.checks import in_forked_child, peak_memory_under
 from conformance.conftest import fit_once
 
 QUICK_AT_64_MEGAPIXELS = {"classifier", "detector"}
@@ -54,8 +54,7 @@ def test_64_megapixels_take_bounded_memory(subject, fits, request):
     def check(say):
         tile = on_images.inputs[0]
         image = np.pad(tile, [(0, 8000 - tile.shape[0]), (0, 8000 - tile.shape[1]), (0, 0)], "wrap")
-        before = process_bytes("VmRSS")
-        answer_or_sized_error(on_images, image)
-        assert process_bytes("VmHWM") - before < 2**30 + 8 * 8000**2  # the last for a map of labels
+        with peak_memory_under(2**30 + 8 * 8000**2):  # the last for a map of labels
+            answer_or_sized_error(on_images, image)
 
     in_forked_child(check, seconds=900)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from conformance.checks import assert_same, in_forked_child
+from conformance.checks import ON_WINDOWS, assert_same, in_forked_child
 
 
 def test_prediction_is_safe_from_many_threads(fitted):
@@ -16,6 +16,7 @@ def test_prediction_is_safe_from_many_threads(fitted):
         assert_same(list(pool.map(lambda _: fitted.answers(), range(8))), [fitted.expected] * 8)
 
 
+@pytest.mark.skipif(ON_WINDOWS, reason="Windows cannot fork")
 def test_a_child_forked_after_threaded_work_can_use_threads(fitted):
     model = fitted.refit(n_jobs=2)
 
@@ -38,7 +39,10 @@ def test_a_long_fit_releases_the_gil_and_stops_at_ctrl_c(fitted):
                 time.sleep(0.01)
                 stalls.append(time.process_time() - now)
             sent.append(time.process_time())
-            os.kill(os.getpid(), signal.SIGINT)
+            if ON_WINDOWS:  # whose os.kill ends the process
+                signal.raise_signal(signal.SIGINT)
+            else:
+                os.kill(os.getpid(), signal.SIGINT)
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Thread(target=interrupt, daemon=True).start()

@@ -1,14 +1,12 @@
 """A damaged file gives an error, even when its checksum is right."""
 
 import contextlib
-import os
-import resource
 from functools import partial
 
 import pytest
 
 import fernery
-from conformance.checks import in_forked_child, process_bytes
+from conformance.checks import cap_memory, in_forked_child
 from conformance.damage import damaged_copies
 from fixtures.samples import FIXTURES, sample_for
 
@@ -24,9 +22,7 @@ def test_a_cut_or_altered_file_is_named(fitted, tmp_path):
 
 def try_damage(model, count, use):
     def check(say):
-        if "asan" not in os.environ.get("LD_PRELOAD", ""):  # AddressSanitizer maps terabytes of its own
-            room = process_bytes("VmSize") + 2**31
-            resource.setrlimit(resource.RLIMIT_AS, (room, room))
+        cap_memory(2**31)
         for done, archive in damaged_copies(model.to_archive(), count):
             say(done)
             try:

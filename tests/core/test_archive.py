@@ -1,8 +1,6 @@
 """The container of named arrays, and the file that holds it."""
 
 import pickle
-import resource
-import signal
 import struct
 import zlib
 
@@ -12,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from conformance.checks import in_forked_child
+from conformance.checks import full_disk, make_link, write_sparse
 from fernery._core import FORMAT_VERSION, Archive, ModelError
 
 DTYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"]
@@ -94,9 +92,7 @@ def test_a_newer_file_says_to_upgrade(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
-    with (tmp_path / "huge.fern").open("wb") as file:
-        file.write(sample().to_bytes()[:16] + struct.pack("<Q", 17 << 30))
-        file.truncate(17 << 30)
+    write_sparse(tmp_path / "huge.fern", sample().to_bytes()[:16] + struct.pack("<Q", 17 << 30), 17 << 30)
     with pytest.raises(ModelError, match=r"huge\.fern.*limit"):
         Archive.load(tmp_path / "huge.fern")
     (tmp_path / "huge.fern").unlink()
@@ -104,26 +100,21 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
 
 def test_a_failed_save_leaves_the_old_file_and_nothing_else(tmp_path):
     sample().save(tmp_path / "model.fern")
-
-    def save_on_a_full_disk(say):
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-        large = Archive()
-        large["values"] = np.zeros(10000)
-        with pytest.raises(ModelError, match=r"model\.fern: cannot write"):
-            large.save(tmp_path / "model.fern")
-
-    in_forked_child(save_on_a_full_disk)
+    large = Archive()
+    large["values"] = np.zeros(10000)
+    with pytest.raises(ModelError, match=r"model\.fern: cannot write"), full_disk(1000):
+        large.save(tmp_path / "model.fern")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [sample().to_bytes()]
 
 
 def test_saving_keeps_a_link_and_permissions(tmp_path):
     real, link = tmp_path / "real.fern", tmp_path / "link.fern"
     real.touch(0o600)
-    link.symlink_to(real)
+    make_link(link, real)
+    mode = real.stat().st_mode
     sample().save(link)
     assert link.is_symlink()
-    assert (real.read_bytes(), real.stat().st_mode & 0o777) == (sample().to_bytes(), 0o600)
+    assert (real.read_bytes(), real.stat().st_mode) == (sample().to_bytes(), mode)
 
 
 def test_a_folder_is_neither_read_nor_replaced(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 import fernery
-from conformance.checks import in_forked_child, process_bytes
+from conformance.checks import in_forked_child, peak_memory_under
 from fernery.evaluation import box_iou, detection_scores
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "detector.fern"
@@ -59,9 +59,8 @@ def test_tiles_lose_and_repeat_no_object(detector, testing):
 def test_thousands_of_objects_in_a_huge_image_take_under_a_gigabyte(detector, testing):
     def check(say):
         image, boxes = tiled(testing, 86, 64)
-        before = process_bytes("VmRSS")
-        assert len(detector.detect(image)) == pytest.approx(len(boxes), rel=0.3)
-        assert process_bytes("VmHWM") - before < 2**30
+        with peak_memory_under(2**30):
+            assert len(detector.detect(image)) == pytest.approx(len(boxes), rel=0.3)
 
     in_forked_child(check, seconds=600)
 

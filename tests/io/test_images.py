@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from conformance.checks import make_link
 from fernery import read_image
 from fernery.io import decoding
 from fernery.io.folders import find_images
@@ -75,9 +76,14 @@ def test_the_range_is_learned_without_decoding_8_bit_files(tmp_path, monkeypatch
     assert learned.scaling(deep)[0] == pytest.approx(255 / 4095)
 
 
-def test_folders_are_listed_in_order_without_hidden_files_or_loops(tmp_path):
+def test_folders_are_listed_in_order_without_hidden_files(tmp_path):
     for name in ["b.JPG", "a/x.tiff", "c.heic", "notes.txt", "._b.JPG", ".cache/y.png", "__MACOSX/z.png"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    (tmp_path / "a/up").symlink_to(tmp_path)
     assert [path.name for path in find_images(tmp_path)] == ["x.tiff", "b.JPG", "c.heic"]
+
+
+def test_a_loop_of_folders_is_listed_once(tmp_path):
+    (tmp_path / "a.png").touch()
+    make_link(tmp_path / "up", tmp_path)
+    assert [path.name for path in find_images(tmp_path)] == ["a.png"]

@@ -1,8 +1,6 @@
 """A file past a limit is refused by name, with little memory."""
 
 import io
-import os
-import resource
 import struct
 import zlib
 
@@ -12,7 +10,7 @@ import tifffile
 from PIL import Image
 
 import fernery
-from conformance.checks import in_forked_child, process_bytes
+from conformance.checks import cap_memory, in_forked_child, write_sparse
 from fernery._core import Archive
 from fernery.config import read_config
 from fernery.datasets import read_boxes
@@ -96,17 +94,13 @@ def read(path):
     return fernery.read_image(path) if path.suffix in (".png", ".jpg", ".tif") else read_boxes(path.parent)
 
 
-@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="AddressSanitizer maps terabytes")
 @pytest.mark.parametrize("name", FILES)
 def test_a_file_past_a_limit_is_refused_under_a_memory_cap(tmp_path, name):
     start, length, message = FILES[name]
-    with (tmp_path / name).open("wb") as file:
-        file.write(start)
-        file.truncate(length)
-    room = process_bytes("VmSize") + 2**28
+    write_sparse(tmp_path / name, start, length)
 
     def check(say):
-        resource.setrlimit(resource.RLIMIT_AS, (room, room))
+        cap_memory(2**28)
         with pytest.raises(ValueError, match=f"{name}: .*{message}"):
             read(tmp_path / name)
 

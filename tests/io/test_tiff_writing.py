@@ -1,7 +1,6 @@
 """Written stacks keep their source's scale and axes, in tifffile and in ImageJ."""
 
 import errno
-import resource
 import shutil
 import subprocess
 from dataclasses import replace
@@ -11,6 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 
+from conformance.checks import full_disk
 from fernery import read_pages
 from fernery.io.tiff import Geometry, geometry
 from fernery.io.tiff_writing import writing_tiff
@@ -98,14 +98,10 @@ def test_a_videos_pages_are_frames_and_a_scan_keeps_its_resolution_and_place(tmp
 @pytest.mark.parametrize("dtype", ["u1", "f4"])
 def test_a_stack_that_does_not_fit_leaves_the_old_one(tmp_path, dtype):
     write(path := tmp_path / "a.tif", None, dtype, count=40)
-    old, before = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    old = path.read_bytes()
     for room in (4, len(old) // 2, len(old) - 5):
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, before[1]))
-        try:
-            with pytest.raises(OSError, match=r"a\.tif") as caught:
-                write(path, None, dtype, count=40)
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        with pytest.raises(OSError, match=r"a\.tif") as caught, full_disk(room):
+            write(path, None, dtype, count=40)
         assert caught.value.errno == errno.EFBIG
         assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], old)
 

@@ -1,6 +1,5 @@
 import errno
 import re
-import resource
 import socket
 import struct
 import subprocess
@@ -12,6 +11,7 @@ import cv2
 import numpy as np
 import pytest
 
+from conformance.checks import full_disk
 from fernery.io.folders import find_media
 from fernery.io.images import write_image
 from fernery.io.video import WRITTEN_SUFFIXES, Video, is_live, writing_video
@@ -119,14 +119,10 @@ def test_any_rate_and_odd_sides_are_written(tmp_path, suffix, fps, capfd):
 @pytest.mark.parametrize("suffix", WRITTEN_SUFFIXES)
 def test_a_video_that_does_not_fit_leaves_the_old_one(tmp_path, suffix):
     path = written(tmp_path / f"a{suffix}", NOISE)
-    old, before = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    old = path.read_bytes()
     for room in (10, len(old) // 2, len(old) - 5):
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, before[1]))
-        try:
-            with pytest.raises(OSError, match=path.name) as caught:
-                written(path, NOISE)
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        with pytest.raises(OSError, match=path.name) as caught, full_disk(room):
+            written(path, NOISE)
         assert caught.value.errno == errno.EFBIG
         assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], old)
 

@@ -1,4 +1,5 @@
 import csv
+import sys
 import threading
 from itertools import pairwise
 from pathlib import Path
@@ -391,7 +392,7 @@ def test_init_from_another_thread_waits_its_turn():
     assert min(overlaps) > 0.9
 
 
-@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads Linux's /proc")
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's /proc")
 def test_memory_stays_flat():
     tracker, pages = Tracker(), []
     tracker.init(FRAMES[0], START)

@@ -9,10 +9,13 @@
 #include <cstring>
 #include <fstream>
 #include <random>
+#include <thread>
 
 #include "fernery/core/archive.hpp"
 
-#ifndef _WIN32
+#ifdef _WIN32
+#include <io.h>
+#else
 #include <unistd.h>
 #endif
 
@@ -95,14 +98,42 @@ uint32_t check_header(std::string_view start, uint64_t size) {
   return count;
 }
 
+#ifdef _WIN32
+std::FILE* create(const fs::path& path) { return _wfopen(path.c_str(), L"wbx"); }
+bool reach_disk(std::FILE* file) { return _commit(_fileno(file)) == 0; }
+
+// An open file cannot be replaced, and a virus scanner opens each new one for a moment.
+void replace(const fs::path& draft, const fs::path& target, std::error_code& error) {
+  for (int tries = 0; tries < 20; ++tries) {
+    fs::rename(draft, target, error);
+    if (error != std::errc::permission_denied) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+}
+#else
+std::FILE* create(const fs::path& path) { return std::fopen(path.c_str(), "wbx"); }
+bool reach_disk(std::FILE* file) { return fsync(fileno(file)) == 0; }
+
+void replace(const fs::path& draft, const fs::path& target, std::error_code& error) {
+  if (const fs::file_status old = fs::status(target, error); fs::exists(old))
+    fs::permissions(draft, old.permissions(), error);
+  fs::rename(draft, target, error);
+}
+#endif
+
+// Windows' own messages are in a local encoding, where ours are UTF-8.
+std::string cause(const std::error_code& error) {
+  const std::error_condition portable = error.default_error_condition();
+  return portable.category() == std::generic_category() ? portable.message()
+                                                        : "system error " + std::to_string(error.value());
+}
+
 // Creates a new file and returns once it is on the disk.
 std::error_code write_durably(const fs::path& path, const std::string& bytes) {
-  std::FILE* file = std::fopen(path.string().c_str(), "wbx");
+  std::FILE* file = create(path);
   if (file == nullptr) return {errno, std::generic_category()};
-  bool written = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() && std::fflush(file) == 0;
-#ifndef _WIN32
-  written = written && fsync(fileno(file)) == 0;
-#endif
+  const bool written = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() &&
+                       std::fflush(file) == 0 && reach_disk(file);
   int error = written ? 0 : errno;
   if (std::fclose(file) != 0 && written) error = errno;
   return {error, std::generic_category()};
@@ -157,21 +188,20 @@ void Archive::save(const fs::path& path) const {
   // Renaming onto a link would replace the link, and onto a device, the device.
   const fs::path target = fs::is_symlink(path, ignored) ? fs::weakly_canonical(path, ignored) : path;
   const fs::file_status old = fs::status(target, ignored);
-  require<ModelError>(!fs::exists(old) || fs::is_regular_file(old), path.string(),
+  require<ModelError>(!fs::exists(old) || fs::is_regular_file(old), path.u8string(),
                       ": cannot write the model: not a regular file");
   const fs::path draft =
       target.parent_path() / (".fernery-" + std::to_string(std::random_device()()) + ".tmp");
   error = write_durably(draft, to_bytes());
-  if (!error && fs::exists(old)) fs::permissions(draft, old.permissions(), ignored);
-  if (!error) fs::rename(draft, target, error);
+  if (!error) replace(draft, target, error);
   if (error) fs::remove(draft, ignored);
-  require<ModelError>(!error, path.string(), ": cannot write the model: ", error.message());
+  require<ModelError>(!error, path.u8string(), ": cannot write the model: ", cause(error));
 }
 
 Archive Archive::load(const fs::path& path) try {
   std::error_code error;
   const uint64_t size = fs::file_size(path, error);
-  require<ModelError>(!error, "cannot read the model: ", error.message());
+  require<ModelError>(!error, "cannot read the model: ", cause(error));
   std::ifstream file(path, std::ios::binary);
   const auto read_start = [&](uint64_t count) {
     std::string bytes(count, '\0');
@@ -181,7 +211,7 @@ Archive Archive::load(const fs::path& path) try {
   check_header(read_start(std::min<uint64_t>(size, kHeaderBytes)), size);
   return from_bytes(read_start(size));
 } catch (const ModelError& error) {
-  fail<ModelError>(path.string(), ": ", error.what());
+  fail<ModelError>(path.u8string(), ": ", error.what());
 }
 
 }  // namespace fernery

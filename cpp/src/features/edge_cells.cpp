@@ -9,6 +9,7 @@
 namespace fernery {
 namespace {
 
+constexpr double kPi = 3.14159265358979323846;
 constexpr int kBandRows = 64;            // of cells, for one thread
 constexpr float kRoughnessSigma = 4;     // in cells
 constexpr float kLeastRoughness = 0.3F;  // keeps the noise of a smooth surface small
@@ -63,7 +64,7 @@ Buffer<uint8_t> streaks(const Planes& cells) {
   for (int plane = 0; plane < kStreakPlanes; ++plane) {
     const int direction = plane / 2, sign = plane % 2;
     FERNERY_DISPATCH(sum_streaks)(contrasts[sign], contrasts[2 + sign],
-                                  static_cast<float>(direction * M_PI / 8), &found[plane * area]);
+                                  static_cast<float>(direction * kPi / 8), &found[plane * area]);
   }
   return found;
 }

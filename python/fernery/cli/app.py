@@ -1,6 +1,8 @@
 """The table of commands, and the one place where an error becomes a line of text and an exit status."""
 
+import errno
 import gc
+import glob
 import io
 import os
 import signal
@@ -15,6 +17,7 @@ import typer
 
 from fernery import __version__, progress
 from fernery.commands.terminal import STANDARD_OUTPUT, complain, progress_bars
+from fernery.io.outputs import writing_to
 from fernery.tasks import TASKS, Task
 
 _Command = Callable[..., Any]
@@ -103,33 +106,50 @@ def run(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return 130
     except (ValueError, OSError, MemoryError) as error:
-        complain(error)
+        if not _is_unread(error):
+            complain(error)
         return 1
     return 0
+
+
+def _is_unread(error: Exception) -> bool:
+    """Whether the program that read our output has had enough. Windows calls that an invalid argument."""
+    closed = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
+    return isinstance(error, OSError) and error.errno in closed and error.filename == STANDARD_OUTPUT
 
 
 def _flushed(status: int) -> int:
     """The status once the last results have reached standard output, or have failed to."""
     try:
         if sys.stdout is not None:
-            sys.stdout.flush()
+            with writing_to(STANDARD_OUTPUT):
+                sys.stdout.flush()
     except OSError as error:
-        if status == 0 and not isinstance(error, BrokenPipeError):
-            complain(f"{STANDARD_OUTPUT}: {error.strerror}")
+        if status == 0 and not _is_unread(error):
+            complain(error)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again at exit
         return status or 1
     return status
 
 
+def _expanded(argument: str) -> list[str]:
+    """The files that * and ? match, which Windows' shells leave to each program. A bracket is only itself."""
+    if sys.platform != "win32" or argument.startswith("-") or "://" in argument or not {*argument} & {*"*?"}:
+        return [argument]
+    return sorted(glob.glob(argument.replace("[", "[[]"))) or [argument]  # noqa: PTH207
+
+
 def main() -> None:
-    for name in ("SIGTERM", "SIGHUP"):  # as an exception, so that drafts are removed on the way out
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):  # as an exception, so that drafts are removed
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")  # as in a file
+    if sys.platform == "win32" and isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")  # a bad file gets one line, and it is ours
     # Most of a short command is imports, whose objects are not garbage; nor is any worth finding at exit.
     gc.set_threshold(30_000)
-    status = _flushed(run(sys.argv[1:]))
+    status = _flushed(run([word for argument in sys.argv[1:] for word in _expanded(argument)]))
     gc.freeze()
     sys.exit(status)

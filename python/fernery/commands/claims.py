@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fernery._core import Archive, ModelError
 from fernery.io.folders import is_image, is_video
-from fernery.io.outputs import FilePath, Output
+from fernery.io.outputs import FilePath, Output, require_replaceable
 from fernery.io.seals import sealed_kind
 
 
@@ -67,13 +67,14 @@ class Claims:
             raise ValueError(f"{folder}: it is a file, where a folder for the outputs is expected")
         if not os.access(folder, os.W_OK):
             raise ValueError(f"{path}: its folder cannot be written to")
+        require_replaceable(path)
         return not self._overwrite and path.exists() and path.stat().st_size > 0
 
     def _is_input(self, path: Path) -> bool:
         return (identity := _identity(path)) is not None and identity in self._identities
 
     @cached_property
-    def _identities(self) -> set[tuple[int, int] | None]:
+    def _identities(self) -> set[object]:
         return {_identity(path) for path in self._inputs if path is not None}
 
 
@@ -85,12 +86,13 @@ def _key(path: Path) -> str:
     return os.path.realpath(path).casefold()
 
 
-def _identity(path: FilePath) -> tuple[int, int] | None:
+def _identity(path: FilePath) -> object:
     try:
         status = Path(path).stat()
     except OSError:
         return None
-    return status.st_dev, status.st_ino
+    # Some of Windows' network and cloud drives give every file the number 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else _key(Path(path))
 
 
 def _model_kind(path: Path) -> str | None:

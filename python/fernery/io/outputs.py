@@ -1,14 +1,19 @@
 """Output files that are never left half written."""
 
+import errno
 import os
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from fernery.io.seals import seal
 
 FilePath = str | os.PathLike[str]
+
+_HELD = "it is read-only, or open in another program"
 
 
 @dataclass(frozen=True)
@@ -53,8 +58,29 @@ def replacing(path: FilePath) -> Iterator[Path]:
             yield draft
             if isinstance(path, Output):
                 seal(draft, target, path.kind)
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+            _replace(draft, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_replaceable(path: Path) -> None:
+    """Raises before the work what Windows would raise after it, as for a table that a spreadsheet shows."""
+    if sys.platform == "win32" and path.is_file():
+        try:
+            path.open("r+b").close()
+        except PermissionError as error:
+            raise PermissionError(error.errno, _HELD, str(path)) from None
+
+
+def _replace(draft: Path, target: Path) -> None:
+    if sys.platform != "win32":
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+        return
+    for _ in range(20):  # a virus scanner holds each new file for a moment
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(0.05)
+    raise PermissionError(errno.EACCES, _HELD)

@@ -6,7 +6,9 @@ field that readers pass over. A format with no such field, as CSV is, has it in 
 
 import hashlib
 import re
+import stat
 import struct
+import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -42,14 +44,23 @@ def _beside(file: Path) -> Path:
     return file.with_name(f".{file.name}.fernery")
 
 
+def _hide(file: Path) -> None:
+    if sys.platform == "win32":  # where a leading dot is not enough
+        import ctypes
+
+        ctypes.windll.kernel32.SetFileAttributesW(str(file), stat.FILE_ATTRIBUTE_HIDDEN)
+
+
 def seal(draft: Path, target: Path, kind: str) -> None:
     """Seals a finished file that is about to become the target, or is it."""
     size = draft.stat().st_size
     if draft.suffix.lower() not in _FIELDS:
-        seals = _beside(target)
-        last = seals.read_bytes().splitlines(keepends=True)[-1:] if seals.exists() else []
-        # The last seal still holds until the draft has taken its place.
-        seals.write_bytes(b"".join(last) + _seal_of(draft, kind, size) + b"\n")
+        with _beside(target).open("a+b") as seals:  # Windows cannot open a hidden file as a new one
+            seals.seek(0)
+            last = seals.readlines()[-1:]  # which still holds until the draft has taken its place
+            seals.truncate(0)
+            seals.write(b"".join(last) + _seal_of(draft, kind, size) + b"\n")
+        _hide(_beside(target))
         return
     field, end = _FIELDS[draft.suffix.lower()]
     ending = field(_seal_of(draft, kind, size - len(end))) + end

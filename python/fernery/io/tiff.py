@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -197,8 +198,9 @@ class _Recent:
 
     def stack(self, path: str | os.PathLike[str], slices: bool = False) -> Stack:
         status = Path(path).stat()
-        key = os.path.realpath(path), status.st_ino, status.st_size, status.st_ctime_ns, slices
-        is_settled = abs(time.time_ns() - status.st_ctime_ns) > _CLOCK_TICK
+        changed = status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns  # its ctime is birth
+        key = os.path.realpath(path), status.st_ino, status.st_size, changed, slices
+        is_settled = abs(time.time_ns() - changed) > _CLOCK_TICK
         with self._lock:
             if key in self._stacks:
                 self._stacks[key] = found = self._stacks.pop(key)
@@ -216,7 +218,8 @@ class _Recent:
 
 
 _RECENT = _Recent()
-os.register_at_fork(after_in_child=_RECENT.forget)  # a child would share locks and places in open files
+if sys.platform != "win32":  # a forked child would share locks and places in open files
+    os.register_at_fork(after_in_child=_RECENT.forget)
 stack = _RECENT.stack
 
 

@@ -4,10 +4,11 @@ import errno
 import math
 import os
 import re
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +23,23 @@ from fernery.io.images import ImageLike, Pixels, image_name, pages_of, read_imag
 from fernery.io.outputs import replacing
 from fernery.io.room import require_room
 
-# FFmpeg reads this once, and would otherwise print its own complaints before our one line.
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
-import cv2
+def _set_for_ffmpeg(name: str, value: str) -> None:
+    """Sets a variable of the environment, or with no value removes it."""
+    if value:
+        os.environ[name] = value
+    else:
+        del os.environ[name]
+    if sys.platform == "win32":  # OpenCV's FFmpeg has an older C runtime, with its own copy of them
+        import ctypes
+
+        ctypes.cdll.msvcrt._wputenv(f"{name}={value}")
+
+
+# FFmpeg reads this once, and would otherwise print its own complaints before our one line.
+_set_for_ffmpeg("OPENCV_FFMPEG_LOGLEVEL", os.environ.get("OPENCV_FFMPEG_LOGLEVEL") or "-8")
+
+import cv2  # noqa: E402
 
 Numbered = Iterator[tuple[int, Pixels | ValueError]]
 
@@ -186,12 +200,13 @@ def _open_live(text: str) -> cv2.VideoCapture:
         if text.isdigit():
             return cv2.VideoCapture(int(text))
         has_own = _OPTIONS in os.environ
-        os.environ.setdefault(_OPTIONS, _LIVE_OPTIONS)
+        if not has_own:
+            _set_for_ffmpeg(_OPTIONS, _LIVE_OPTIONS)
         try:
             return _upright(cv2.VideoCapture("pipe:0" if text == "-" else text, cv2.CAP_FFMPEG, settings))
         finally:
             if not has_own:
-                del os.environ[_OPTIONS]
+                _set_for_ffmpeg(_OPTIONS, "")
 
 
 def _upright(capture: cv2.VideoCapture) -> cv2.VideoCapture:
@@ -282,7 +297,8 @@ def _open_writer(writer: cv2.VideoWriter, draft: Path, codec: str, fps: float, s
     rate = min(max(fps, least), most)
     rate = round(rate, min(3, int(math.log10(_MOST_RATE / rate))))
     # OpenCV prints a complaint that WebM has no codec tags, whatever its log level.
-    with _without_standard_error():
+    # On Windows it must: FFmpeg would keep the closed handle, and write to whichever file gets it next.
+    with nullcontext() if sys.platform == "win32" else _without_standard_error():
         return bool(writer.open(_for_opencv(draft), cv2.CAP_FFMPEG, writer.fourcc(*codec), rate, size))
 
 

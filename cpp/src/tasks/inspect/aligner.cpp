@@ -9,7 +9,7 @@
 namespace fernery::inspection {
 namespace {
 
-constexpr auto kHalfTurn = static_cast<float>(M_PI);
+constexpr float kHalfTurn = 3.14159265F;
 constexpr float kTurnStep = kHalfTurn / 32;
 constexpr float kShadingSigma = 10;
 constexpr int kCandidates = 8, kSteps = 6;
