@@ -13,6 +13,7 @@ import pytest
 from fernery import _core
 
 ROOT = Path(__file__).resolve().parents[1]
+BUILT_ELSEWHERE = os.environ.get("FERNERY_NATIVE")  # a folder like native_build's, with all in it built
 
 hypothesis.settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 hypothesis.settings.load_profile("quick")
@@ -91,12 +92,17 @@ def cmake(*arguments):
 
 def configure(source, folder, *options):
     cache = ["-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"] if shutil.which("ccache") else []
+    if sys.platform == "win32":
+        toolchain = ROOT / "cpp" / "cmake" / "zig-windows.cmake"
+        options = *options, "--toolchain", toolchain, f"-DPython_EXECUTABLE={sys.executable}"
     cmake("-S", source, "-B", folder, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release", *cache, *options)
 
 
 @pytest.fixture(scope="session")
 def native_build():
     """Installs the C++ library, built without Python, and configures cpp/examples against it."""
+    if BUILT_ELSEWHERE:
+        return Path(BUILT_ELSEWHERE).resolve()
     # The library's folder lies as deep as the wheel's in CI, so that a compiler cache can serve both.
     folder, library = ROOT / "build" / "native", ROOT / "build-native"
     configure(ROOT, library, "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON")
@@ -111,9 +117,13 @@ def native(native_build):
     """Builds and runs cpp/examples/NAME.cpp, and returns the finished process with its output as text."""
 
     def run(name, *arguments, check=True):
-        cmake("--build", native_build / "examples", "--target", name)
+        if not BUILT_ELSEWHERE:
+            cmake("--build", native_build / "examples", "--target", name)
         command = [native_build / "examples" / name, *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+        path = os.pathsep.join([str(native_build / "installed" / "bin"), os.environ["PATH"]])  # for the DLL
+        done = subprocess.run(
+            command, capture_output=True, encoding="utf-8", timeout=300, env=os.environ | {"PATH": path}
+        )
         assert not check or done.returncode == 0, done.stderr
         return done
 
@@ -125,11 +135,12 @@ def hooks(request):
     """The module of tests/hooks: from a build with FERNERY_TEST_HOOKS, or else built on the C++ library."""
     if importlib.util.find_spec("fernery._hooks"):
         return importlib.import_module("fernery._hooks")
-    import pybind11
-
     native = request.getfixturevalue("native_build")
-    packages = f"-DCMAKE_PREFIX_PATH={native / 'installed'};{pybind11.get_cmake_dir()}"
-    configure(ROOT / "tests" / "hooks", native / "hooks", packages, f"-DPython_EXECUTABLE={sys.executable}")
-    cmake("--build", native / "hooks", "--parallel", _core.available_threads())
+    if not BUILT_ELSEWHERE:
+        import pybind11
+
+        packages = f"-DCMAKE_PREFIX_PATH={native / 'installed'};{pybind11.get_cmake_dir()}"
+        configure(ROOT / "tests/hooks", native / "hooks", packages, f"-DPython_EXECUTABLE={sys.executable}")
+        cmake("--build", native / "hooks", "--parallel", _core.available_threads())
     sys.path.append(str(native / "hooks"))
     return importlib.import_module("_hooks")

@@ -34,7 +34,7 @@ def test_any_name_is_read_written_and_printed_as_utf8():
     done = run("predict", model, FOREIGN, "無.png", "--draw", drawn := Path("描画"))
     assert f"\n{FOREIGN / '葉.png'},".encode() in done.stdout
     assert b"\r" not in done.stdout
-    assert (done.returncode, len(done.stderr.splitlines()), "無.png".encode() in done.stderr) == (1, 1, True)
+    assert (done.returncode, done.stderr.count(b"error"), "無.png".encode() in done.stderr) == (1, 1, True)
     assert Video(drawn / "動画.mp4").count == Video("track/card.avi").count
     assert fernery.read_image(drawn / "葉.jpg").ndim == 3
 
@@ -77,9 +77,7 @@ def test_a_table_that_a_spreadsheet_holds_is_refused_before_the_work(cli):
 
     cli("predict", MODEL, "planar/poster.png", "-o", "rows.csv")
     shared = 1  # for reading only
-    handle = _winapi.CreateFile(
-        "rows.csv", _winapi.GENERIC_READ, shared, 0, _winapi.OPEN_EXISTING, 0, 0
-    )
+    handle = _winapi.CreateFile("rows.csv", _winapi.GENERIC_READ, shared, 0, _winapi.OPEN_EXISTING, 0, 0)
     done = cli("predict", MODEL, "planar/poster.png", "-o", "rows.csv", "--draw", "drawn")
     _winapi.CloseHandle(handle)
     assert (done.status, Path("drawn").exists()) == (1, False)

@@ -97,7 +97,7 @@ def read(path):
 @pytest.mark.parametrize("name", FILES)
 def test_a_file_past_a_limit_is_refused_under_a_memory_cap(tmp_path, name):
     start, length, message = FILES[name]
-    write_sparse(tmp_path / name, start, length)
+    write_sparse(tmp_path / name, start, length or len(start))
 
     def check(say):
         cap_memory(2**28)

@@ -6,6 +6,8 @@ every change. A third runs errands, such as saving the model. Only `wait` and `c
 
 import copy
 import shlex
+import subprocess
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -140,7 +142,7 @@ class Session:
         words += ["--volumes"] * self.classes.volumes
         for value, weight in self._weights(self._values(self._lesson)).items():
             words += ["--class-weight", f"{value}={weight}"]
-        return shlex.join(words)
+        return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
     def wait(self, seconds: float | None = None) -> bool:
         """Whether all work ended, with that long for each thread."""
