@@ -1,6 +1,7 @@
 """The classifier beside VLFeat and pretrained networks: bench/run classify [SECTION...].
 
-With no section, `accuracy` and `speed`. `resnet`, `dinov2` and `network_speed` need `bench/run --networks`.
+With no section, `accuracy` and `speed`.
+`resnet`, `dinov2`, `dinov2_turned` and `network_speed` need `bench/run --networks`.
 """
 
 import sys
@@ -128,20 +129,22 @@ def network_rates(network, name, views=1):
     return rates
 
 
-def network_accuracy(network):
-    rows = []
-    for name, views in ("plankton", 1), ("plankton", 4), ("flowers17", 1), ("caltech101", 1):
-        rates = network_rates(network, name, views)
-        rows.append([name, views, ", ".join(f"{rate:.1f}" for rate in rates), np.mean(rates)])
-    print_table(f"{network} and ridge regression", ["", "quarter turns", "splits", "mean"], rows)
+def network_accuracy(network, names, views=1):
+    rates = {name: network_rates(network, name, views) for name in names}
+    rows = [[name, ", ".join(f"{rate:.1f}" for rate in own), np.mean(own)] for name, own in rates.items()]
+    print_table(f"{network} and ridge regression; views an image: {views}", ["", "splits", "mean"], rows)
 
 
 def resnet():
-    network_accuracy("ResNet-18")
+    network_accuracy("ResNet-18", PROTOCOLS)
 
 
 def dinov2():
-    network_accuracy("DINOv2-small")
+    network_accuracy("DINOv2-small", ["plankton", "flowers17"])
+
+
+def dinov2_turned():
+    network_accuracy("DINOv2-small", ["plankton"], views=4)
 
 
 def network_speed():
@@ -455,6 +458,7 @@ SECTIONS = {
         any_angle,
         resnet,
         dinov2,
+        dinov2_turned,
         network_speed,
         open_sets,
         large_jpeg,

@@ -104,20 +104,18 @@ def detr_answers(paths):
 
 
 def detr():
-    """INRIA boxes only the large, upright people. DETR finds others, so it is scored without those too."""
+    """INRIA leaves small people unboxed, and DETR finds them, so it is also scored without those."""
     from networks import kept_on_disk
 
     test, rows = read_boxes(harness.data("inria/test")), []
     answers = kept_on_disk(detr_answers)(list(map(str, test.images)))
-    for least_height, least_aspect in (0, 0), (100, 1.5):
+    for least_height in 0, 80:
         found = []
         for boxes, scores in answers:
-            width, height = (boxes[:, 2:] - boxes[:, :2]).T
-            kept = height >= np.maximum(least_height, least_aspect * width)
+            kept = boxes[:, 3] - boxes[:, 1] >= least_height
             found.append(Detections(boxes[kept], scores[kept], np.zeros(kept.sum())))
-        rows.append([least_height, least_aspect, *people_scores(found, test)])
-    header = ["least height", "least height / width", "miss rate, %", "AP, %"]
-    harness.print_table("DETR on INRIA Person", header, rows)
+        rows.append([least_height, *people_scores(found, test)])
+    harness.print_table("DETR on INRIA Person", ["least height", "miss rate, %", "AP, %"], rows)
 
 
 def detr_speed():

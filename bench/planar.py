@@ -85,11 +85,11 @@ def oxford():
         for scene, (reference, *images) in scenes.items():
             locate = learn(reference)
             for number, image in enumerate(images, 2):
-                found, seconds = harness.timed(lambda: locate(image), repeat)  # noqa: B023
+                found, seconds = harness.timed(partial(locate, image), repeat, time.process_time)
                 errors.append(error(found, np.loadtxt(scene / f"H1to{number}.txt"), reference))
                 present.append(seconds)
             for image in (image for other in scenes if other != scene for image in scenes[other]):
-                found, seconds = harness.timed(lambda: locate(image))  # noqa: B023
+                found, seconds = harness.timed(partial(locate, image), clock=time.process_time)
                 wrong += found is not None
                 absent.append(seconds)
         within = [int((np.array(errors) < limit).sum()) for limit in (10, 5)]
