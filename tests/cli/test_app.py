@@ -1,6 +1,7 @@
 """What every command shares."""
 
 import io
+import os
 import re
 import subprocess
 import sys
@@ -69,10 +70,12 @@ def test_a_wrong_command_line_has_status_2(cli):
 
 
 def test_a_mistake_is_one_line_even_with_control_characters_in_a_name(cli, tmp_path):
-    (tmp_path / "a\n\x1b[2J.fern").write_text("not a model")
-    outcome = cli("info", tmp_path / "a\n\x1b[2J.fern")
+    # Windows allows no name the characters of ASCII's first two rows.
+    spelt = r"a\x85\x9b2J.fern" if sys.platform == "win32" else r"a\n\x1b[2J.fern"
+    (path := tmp_path / spelt.encode().decode("unicode_escape")).write_text("not a model")
+    outcome = cli("info", path)
     assert (outcome.status, outcome.out) == (1, "")
-    assert outcome.err == f"fernery: error: {tmp_path}/a\\n\\x1b[2J.fern: not a fernery model\n"
+    assert outcome.err == f"fernery: error: {tmp_path}{os.sep}{spelt}: not a fernery model\n"
 
 
 @pytest.mark.parametrize("on_terminal", [True, False])

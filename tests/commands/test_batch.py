@@ -124,7 +124,7 @@ def test_a_full_disk_names_the_file_and_leaves_no_part_of_it(line, name):
     assert list(Path("out").iterdir()) == []
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /dev/full")
 def test_a_full_standard_output_is_an_error():
     with Path("/dev/full").open("w") as full:
         process = start("predict classify/model.fern classify/test/fern", stdout=full)

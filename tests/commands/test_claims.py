@@ -22,7 +22,7 @@ def contents():
 def assert_refused(cli, line, kept):
     before, done = contents(), cli(*line.split())
     assert (done.status, done.out, done.err.count("\n")) == (1, "", 1)
-    assert kept in done.err
+    assert str(Path(kept)) in done.err
     assert contents() == before
 
 

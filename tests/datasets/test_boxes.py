@@ -72,8 +72,8 @@ SETS = {
 
 def write(root, folder, files):
     for name, text in {f"{folder}/a.png": None, f"{folder}/b.png": None, **files}.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        Image.new("L", (80, 50)).save(root / name) if text is None else (root / name).write_text(text)
+        (path := root / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (80, 50)).save(path) if text is None else path.write_bytes(text.encode())
 
 
 @pytest.mark.parametrize("kind", SETS)

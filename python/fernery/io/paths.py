@@ -1,6 +1,7 @@
 """Paths that were written into a file, perhaps on another system."""
 
 import os
+import sys
 import unicodedata
 from pathlib import Path, PureWindowsPath
 
@@ -18,10 +19,12 @@ class PathFinder:
 
     def find(self, text: str, folder: Path) -> Path | None:
         """The file or folder that `text` names from `folder`, with either slash and in any letter case."""
-        if os.path.exists(folder / text):  # noqa: PTH110 (Path raises if the name is too long)
-            return folder / text
         written = PureWindowsPath(text)
-        return None if written.anchor else self._follow(written.parts, folder)
+        exists = os.path.exists(folder / text)  # noqa: PTH110 (Path raises if the name is too long)
+        # Where any letter case opens a file, only the listing gives two spellings of it one name.
+        is_final = written.anchor or (exists and sys.platform == "linux")
+        listed = None if is_final else self._follow(written.parts, folder)
+        return listed or (folder / text if exists else None)
 
     def _follow(self, parts: tuple[str, ...], place: Path) -> Path | None:
         for part in parts:

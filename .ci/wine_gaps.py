@@ -1,0 +1,10 @@
+"""What Python needs under Wine and not on Windows. It runs there as `sitecustomize`."""
+
+import sys
+import time
+from functools import partial
+
+sys.modules["_wmi"] = None  # which Wine lacks, and `platform` can do without
+
+# Dask reads the clock until it stands still, as Windows' does between ticks.
+time.time = partial(lambda clock: round(clock(), 3), time.time)
