@@ -7,6 +7,7 @@ import pytest
 import fernery
 from fernery.datasets.annotations import annotate
 from fernery.datasets.mask_pairs import pair_up
+from fernery.detect import cascades
 from fernery.detect.calibration import hold_out
 from fernery.detect.examples import WindowSource
 from fernery.io.images import write_image
@@ -87,3 +88,11 @@ def test_a_detector_holds_a_copy_out_with_its_original():
     data = WindowSource([*images, *map(np.fliplr, images)], annotate(20, boxes, None, None), 1)
     held = hold_out(data.truth, np.arange(20), 0, data.copies.originals)
     assert (held.sum(), held[:10].tolist()) == (4, held[10:].tolist())
+
+
+def test_copies_do_not_vouch_for_what_a_new_object_scores(monkeypatch):
+    shares, measure = [], cascades._weak_share
+    monkeypatch.setattr(cascades, "_weak_share", lambda *given: shares.append(measure(*given)) or shares[-1])
+    images = [blots(seed) for seed in range(20)]  # whose boxes mean nothing
+    fernery.Detector(n_estimators=128, n_jobs=1).fit(images * 2, [[(60, 40, 100, 90)]] * 40)
+    assert max(shares) < 0.5

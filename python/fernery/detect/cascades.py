@@ -35,14 +35,16 @@ def train_cascades(
     seed: int,
 ) -> Learned:
     weak: list[float | None] = [_USUAL_SHARE] * len(shapes)
+    copied = ~data.copies.is_original[data.truth.owners()]
 
     def learn(draft: Draft, turn: Round) -> Draft:
         if turn.rounds_left == 1:  # measured here and kept, so that the trial scores as the last round will
-            weak[:] = [_USUAL_SHARE if own.objects > _MANY_OBJECTS else None for own in positives]
+            distinct = (np.count_nonzero(~copied[np.unique(own.rows)]) for own in positives)
+            weak[:] = [_USUAL_SHARE if objects > _MANY_OBJECTS else None for objects in distinct]
         jobs = [
             (s, positives[s].objects, turn.positives[s], turn.mined[s], weak[s]) for s in range(len(shapes))
         ]
-        work = partial(_train_one, draft, settings, turn.rounds_left, turn.seed, data.n_jobs)
+        work = partial(_train_one, draft, settings, copied, turn.rounds_left, turn.seed, data.n_jobs)
         results = list(ordered_map(work, jobs, data.n_jobs, f"{turn.name}: learning"))
         for s, (arrays, share) in enumerate(results):
             draft, weak[s] = draft.with_arrays(s, arrays), share
@@ -56,6 +58,7 @@ def train_cascades(
 def _train_one(
     draft: Draft,
     settings: Settings,
+    copied: NDArray[np.bool_],
     rounds_left: int,
     seed: int,
     n_jobs: int | None,
@@ -79,7 +82,8 @@ def _train_one(
         trees = settings.n_estimators or int(np.clip(4 * objects, 1024, settings.most_trees))
         learner = learn(positives.windows, min(trees, max(32, trees >> 2 * rounds_left)))
         typical = np.maximum(np.median(learner.own_sums(), axis=0), 1)
-        weak = _weak_share(learn, positives, min(trees, _TRIAL_TREES)) if weak is None else weak
+        if weak is None:  # a copy of a picture would vouch for the objects that are left out
+            weak = _weak_share(learn, positives.without(copied), min(trees, _TRIAL_TREES))
         floors = _FLOOR - np.clip(0.3 - weak, 0, 0.7) * typical
         even, slope = np.clip(weak / 2, -0.05, 0.4) * typical[-1], _SLOPE / typical[-1]
     arrays = _core.Archive()
