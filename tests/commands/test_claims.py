@@ -96,6 +96,12 @@ def test_outputs_that_would_share_a_name_are_numbered():
     assert names == ["a.png", "A-2.png", "a-2-2.png", "a-3.png"]
 
 
+def test_two_spellings_of_an_accent_are_one_name_as_on_macos():
+    claims = Claims([], overwrite=False)
+    names = [claims.numbered(Path(stem), ".png", "mask").path.name for stem in ("\xe9", "e\u0301")]
+    assert names == ["\xe9.png", "e\u0301-2.png"]
+
+
 def test_an_input_is_known_under_another_name():
     os.link("segment/classes.txt", "out.csv")
     with pytest.raises(ValueError, match=r"out\.csv: it is also an input"):

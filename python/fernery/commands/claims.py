@@ -9,6 +9,7 @@ from pathlib import Path
 from fernery._core import Archive, ModelError
 from fernery.io.folders import is_image, is_video
 from fernery.io.outputs import FilePath, Output, require_replaceable
+from fernery.io.paths import folded
 from fernery.io.seals import sealed_kind
 
 
@@ -83,7 +84,7 @@ def refusal(path: Path, cause: str) -> ValueError:
 
 
 def _key(path: Path) -> str:
-    return os.path.realpath(path).casefold()
+    return folded(os.path.realpath(path))
 
 
 def _identity(path: FilePath) -> object:
