@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import re
+import sys
 import traceback
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 ON_WINDOWS = os.name == "nt"
+CAN_FORK = sys.platform == "linux"  # in a child, macOS's libraries crash if the parent gave them threads
 _STATUS = Path("/proc/self/status")
 HAS_PROC = not ON_WINDOWS and _STATUS.exists()  # Wine shows its host's
 
@@ -102,9 +104,9 @@ def make_link(link, target):
 def in_forked_child(work, seconds=120):
     """Runs work(say) in a child, and fails with what it last said if it raises, crashes or falls silent.
 
-    Windows cannot fork, so there it runs in this process.
+    On Windows and macOS it runs in this process.
     """
-    if ON_WINDOWS:
+    if not CAN_FORK:
         work(print)
         return
     context = multiprocessing.get_context("fork")

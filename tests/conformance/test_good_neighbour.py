@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from conformance.checks import ON_WINDOWS, assert_same, in_forked_child
+from conformance.checks import CAN_FORK, ON_WINDOWS, assert_same, in_forked_child
 
 
 def test_prediction_is_safe_from_many_threads(fitted):
@@ -16,7 +16,7 @@ def test_prediction_is_safe_from_many_threads(fitted):
         assert_same(list(pool.map(lambda _: fitted.answers(), range(8))), [fitted.expected] * 8)
 
 
-@pytest.mark.skipif(ON_WINDOWS, reason="Windows cannot fork")
+@pytest.mark.skipif(not CAN_FORK, reason="only Linux forks safely")
 def test_a_child_forked_after_threaded_work_can_use_threads(fitted):
     model = fitted.refit(n_jobs=2)
 
