@@ -55,6 +55,8 @@ def test_libraries_get_one_thread_until_the_last_user_leaves():
     def counts(api=None):
         return {pool["num_threads"] for pool in threadpool_info() if api in (None, pool["user_api"])}
 
+    if not counts():
+        pytest.skip("no loaded library has a count to set, as Apple's BLAS has none")
     cores = thread_count(None)
     with threadpool_limits(2, "blas"):
         before = counts("blas")
