@@ -12,6 +12,7 @@ namespace fernery {
 
 int permitted_threads() { return std::min(omp_get_num_procs(), omp_get_max_threads()); }
 
+// NOLINTNEXTLINE(misc-unused-parameters): the pragma uses the size
 void run_team(int size, const std::function<void(int, int)>& work) {
 #if defined(_LIBGOMP_OMP_LOCK_DEFINED) && !defined(_WIN32)
   // After a fork, GNU OpenMP waits for pool threads that the child does not have. Ending the pool just before
