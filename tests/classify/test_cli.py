@@ -3,6 +3,8 @@
 import csv
 import io
 import shutil
+import sys
+from html import escape
 
 import numpy as np
 import pytest
@@ -14,8 +16,9 @@ from fernery.classify.demo import PLANTS
 from fernery.cli.app import run
 from fernery.io.images import write_image
 
-# A folder's name cannot hold the slash of a closing tag.
-NAMES = dict(zip(["007", "<b>x", "=1+1", "a,b", "猫"], PLANTS, strict=False))
+# A folder's name cannot hold the slash of a closing tag, nor on Windows any angle bracket.
+MARKUP = "9&lt;x" if sys.platform == "win32" else "<b>x"
+NAMES = dict(zip(["007", MARKUP, "=1+1", "a,b", "猫"], PLANTS, strict=False))
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +105,7 @@ def test_bad_files_are_named_and_the_rest_are_finished(cli, photos, model, tmp_p
     pages[1] = np.nan
     tifffile.imwrite(tmp_path / "stack.tif", pages, photometric="minisblack")
     outcome = cli("predict", model, tmp_path, tmp_path / "absent.jpg", good)
-    stack = f"{tmp_path}/stack.tif"
+    stack = str(tmp_path / "stack.tif")
     assert outcome.status == 1
     assert [row["image"] for row in rows_of(outcome.out)] == [
         f"{stack} (page 1)",
@@ -110,19 +113,19 @@ def test_bad_files_are_named_and_the_rest_are_finished(cli, photos, model, tmp_p
         str(good),
     ]
     cut, page, absent = outcome.err.splitlines()
-    assert f"{tmp_path}/cut.jpg: cannot read" in cut
+    assert f"{tmp_path / 'cut.jpg'}: cannot read" in cut
     assert f"error: {stack} (page 2): the image has NaN" in page
-    assert f"{tmp_path}/absent.jpg: No such file" in absent
+    assert f"{tmp_path / 'absent.jpg'}: No such file" in absent
 
 
 def test_evaluate_prints_scores_and_keeps_names_as_text(cli, photos, model, tmp_path):
     data = shutil.copytree(photos, tmp_path / "data")
-    shutil.copy(data / "007/0.JPG", data / "猫/<i>.jpg")
+    shutil.copy(data / "007/0.JPG", data / f"猫/{MARKUP}.jpg")
     outcome = cli("evaluate", model, data, "--report", tmp_path / "r.html")
     html = (tmp_path / "r.html").read_text("utf-8")
     assert f"{fernery.load(model).score(*fernery.datasets.read_labelled(data)[:2]):.1%}" in outcome.out
-    assert all(text in html for text in ["&lt;b&gt;x", "猫 → 007", "&lt;i&gt;.jpg"])
-    assert "<b>x" not in html
+    assert all(text in html for text in [f"{escape(MARKUP)}<", "猫 → 007", f"{escape(MARKUP)}.jpg"])
+    assert MARKUP not in html
 
 
 def test_classes_that_the_model_never_saw_are_named(cli, photos, model, tmp_path):
@@ -133,7 +136,7 @@ def test_classes_that_the_model_never_saw_are_named(cli, photos, model, tmp_path
 
 
 def test_info_lists_the_classes(cli, model):
-    assert "5 (007, <b>x, =1+1, a,b, 猫)" in cli("info", model).out
+    assert f"5 (007, {MARKUP}, =1+1, a,b, 猫)" in cli("info", model).out
 
 
 def test_a_model_with_regions_prints_draws_and_reports_boxes(cli, photos, tmp_path):

@@ -52,7 +52,7 @@ def test_evaluate_prints_scores_and_reports_mistakes(cli, folder, tmp_path):
     lines = (folder / "data/boxes.csv").read_text().splitlines()
     (folder / "data/wrong.csv").write_text("\n".join([lines[0], *lines[2:], "01.jpg,snail,0,0,9,9"]))
     done = cli("evaluate", folder / "m.fern", folder / "data/wrong.csv", "--report", tmp_path / "r.html")
-    page = (tmp_path / "r.html").read_text()
+    page = (tmp_path / "r.html").read_text("utf-8")
     assert "AP at IoU 0.5:" in done.out
     assert re.search(r"class toadstool: +AP \d+\.\d%", done.out)
     plots = [base64.b64decode(data).decode() for data in re.findall(r'svg\+xml;base64,([^"]+)', page)]

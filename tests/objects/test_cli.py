@@ -1,5 +1,7 @@
 import csv
 import json
+import sys
+from html import escape
 
 import numpy as np
 import pytest
@@ -14,11 +16,13 @@ from fernery.io.outputs import Output
 from fernery.objects.outputs import GeoJsonFiles, NumberedMaps, RoiSets, outlines_of
 from objects.scenes import discs, strokes_on
 
+MARKUP = "=&lt;b.png" if sys.platform == "win32" else "=<b>.png"  # Windows allows no angle bracket
+
 
 @pytest.fixture
 def trained(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for seed, name in enumerate(["a.png", "=<b>.png"]):
+    for seed, name in enumerate(["a.png", MARKUP]):
         image, numbers = discs(seed)
         for folder, pixels in (("images", image), ("objects", numbers), ("strokes", strokes_on(numbers, 0))):
             (tmp_path / "set" / folder).mkdir(parents=True, exist_ok=True)
@@ -30,13 +34,13 @@ def trained(cli, tmp_path, monkeypatch):
 
 def test_evaluate_report_info_and_strokes(cli, trained, tmp_path):
     numbers = discs(1)[1]
-    Image.fromarray(np.where(numbers == 2, 1, numbers) * (numbers != 3)).save("set/objects/=<b>.png")
+    Image.fromarray(np.where(numbers == 2, 1, numbers) * (numbers != 3)).save(f"set/objects/{MARKUP}")
     facts = dict(
         line.split(":") for line in cli("evaluate", "a.fern", "set", "--report", "a.html").out.splitlines()
     )
     assert [int(facts[f"{name} objects"]) for name in ("merged", "missed", "false")] == [0, 0, 1]
     assert {"score", "F1", "count error", "split objects"} < facts.keys()
-    assert "=&lt;b&gt;.png" in (tmp_path / "a.html").read_text()
+    assert escape(MARKUP) in (tmp_path / "a.html").read_text("utf-8")
     cli("train", "objects", "set", "-o", "b.fern", "--strokes", "--min-size", "7")
     assert "7 pixels" in cli("info", "b.fern").out
 

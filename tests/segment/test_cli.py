@@ -33,7 +33,7 @@ def test_train_evaluate_and_info(cli, folder, tmp_path):
     assert "255 is void" in cli("train", "segment", folder, "-o", model).err
     assert "255 is void" in cli("info", model).out
     assert "IoU of 2 (blue)" in cli("evaluate", model, folder, "--report", tmp_path / "a.html").out
-    page = (tmp_path / "a.html").read_text()
+    page = (tmp_path / "a.html").read_text("utf-8")
     assert "&lt;b&gt;red" in page
     assert "Worst images" in page
     cli("train", "segment", folder, "-o", model, "--strokes", "--void", "none")
