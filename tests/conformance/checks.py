@@ -15,6 +15,7 @@ ON_WINDOWS = os.name == "nt"
 CAN_FORK = sys.platform == "linux"  # in a child, macOS's libraries crash if the parent gave them threads
 _STATUS = Path("/proc/self/status")
 HAS_PROC = not ON_WINDOWS and _STATUS.exists()  # Wine shows its host's
+CAN_CAP_MEMORY = HAS_PROC and "asan" not in os.environ.get("LD_PRELOAD", "")  # which maps terabytes
 
 
 def assert_same(actual, expected):
@@ -60,7 +61,7 @@ def peak_memory_under(limit):
 
 def cap_memory(room):
     """Lets a forked child map only so many bytes more, on Linux."""
-    if HAS_PROC and "asan" not in os.environ.get("LD_PRELOAD", ""):  # AddressSanitizer maps terabytes
+    if CAN_CAP_MEMORY:
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (process_bytes("VmSize") + room,) * 2)

@@ -10,7 +10,7 @@ import tifffile
 from PIL import Image
 
 import fernery
-from conformance.checks import cap_memory, in_forked_child, write_sparse
+from conformance.checks import CAN_CAP_MEMORY, cap_memory, in_forked_child, write_sparse
 from fernery._core import Archive
 from fernery.config import read_config
 from fernery.datasets import read_boxes
@@ -97,6 +97,8 @@ def read(path):
 @pytest.mark.parametrize("name", FILES)
 def test_a_file_past_a_limit_is_refused_under_a_memory_cap(tmp_path, name):
     start, length, message = FILES[name]
+    if "memory" in message and not CAN_CAP_MEMORY:
+        pytest.skip("needs a limit on the address space")
     write_sparse(tmp_path / name, start, length or len(start))
 
     def check(say):
