@@ -57,7 +57,8 @@ def files_in(folder):
 
 def train_both_ways(painter, cli, tmp_path):
     painter.do(painter.save_model, tmp_path / "painted.fern")
-    words = shlex.split(painter.command().replace("model.fern", str(tmp_path / "trained.fern")))
+    line = painter.command().replace("model.fern", str(tmp_path / "trained.fern"))
+    words = [word.strip('"') for word in shlex.split(line, posix=sys.platform != "win32")]
     assert cli(*words[1:]).status == 0
     assert (tmp_path / "painted.fern").read_bytes() == (tmp_path / "trained.fern").read_bytes()
 
