@@ -87,7 +87,7 @@ def test_a_folder_of_frames_from_a_later_start(cli, video, tmp_path):
         (["card.avi", "--box", BOX, "--draw", "a.txt"], "a.txt: a video's name must end in"),
         (["card.avi", "--box", BOX, "--draw", "a.csv", "-o", "a.csv"], "different names"),
         (["broken.mp4", "--box", BOX], "broken.mp4: cannot read the video"),
-        (["missing.mp4", "--box", BOX], "missing.mp4: No such file"),
+        (["missing.mp4", "--box", BOX], "error: missing.mp4: "),
     ],
 )
 def test_a_mistake_gets_one_line(cli, video, tmp_path, monkeypatch, arguments, message):
