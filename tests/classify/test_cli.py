@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import shutil
 import sys
 from html import escape
@@ -17,7 +18,7 @@ from fernery.cli.app import run
 from fernery.io.images import write_image
 
 # A folder's name cannot hold the slash of a closing tag, nor on Windows any angle bracket.
-MARKUP = "9&lt;x" if sys.platform == "win32" else "<b>x"
+MARKUP = "9&ltx" if sys.platform == "win32" else "<b>x"
 NAMES = dict(zip(["007", MARKUP, "=1+1", "a,b", "猫"], PLANTS, strict=False))
 
 
@@ -195,7 +196,7 @@ def test_a_failed_training_names_the_cause_and_keeps_the_old_model(cli, photos, 
     shutil.copytree(photos / "猫", tmp_path / "猫")
     assert "did you mean 'best'" in complaint("--preset", "bset")
     (tmp_path / "猫/2.JPG").write_bytes(b"")
-    assert "猫/2.JPG: cannot read" in complaint()
+    assert f"猫{os.sep}2.JPG: cannot read" in complaint()
     assert model.read_bytes() == before
 
 
