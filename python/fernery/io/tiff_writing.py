@@ -156,11 +156,13 @@ class _Writer:
                 self._write(np.frombuffer(self._spool.read(length), self._dtype).reshape(self._shape))
         self._file.close()
         source = self._source
-        notes = {"spacing": source.spacing, "finterval": source.interval, "unit": _escaped(source.unit)}
-        notes["tunit"] = None if source.time_unit == "s" else _escaped(source.time_unit)
+        steps = {"spacing": source.spacing, "finterval": source.interval}
+        units = {"unit": source.unit, "tunit": None if source.time_unit == "s" else source.time_unit}
         shape = frames, slices, self._channels, *self._shape[:2], 3 if self._rgb else 1
-        stated: dict[str, Any] = {name: value for name, value in notes.items() if value}
-        tifffile.tiffcomment(self._draft, tifffile.imagej_description(shape, "TZCYXS", **stated))
+        stated: dict[str, Any] = {name: step for name, step in steps.items() if step}
+        # Some versions of tifffile escape a value and some do not, so the units' lines are written here.
+        lines = "".join(f"{name}={_escaped(unit)}\n" for name, unit in units.items() if unit)
+        tifffile.tiffcomment(self._draft, tifffile.imagej_description(shape, "TZCYXS", **stated) + lines)
 
     def _extents(self) -> tuple[int, int]:
         """(frames, slices). Axes that ImageJ lacks, such as positions, count as frames."""
@@ -178,5 +180,5 @@ def _abandon(file: Any) -> None:
         file.close()
 
 
-def _escaped(text: str | None) -> str | None:
-    return text and "".join(sign if " " <= sign <= "~" else f"\\u{ord(sign):04X}" for sign in text)
+def _escaped(text: str) -> str:
+    return "".join(sign if " " <= sign <= "~" else f"\\u{ord(sign):04X}" for sign in text)
