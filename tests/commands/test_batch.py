@@ -118,7 +118,8 @@ def test_a_run_in_which_nothing_succeeded_leaves_the_old_results(cli, name):
 def test_a_full_disk_names_the_file_and_leaves_no_part_of_it(line, name):
     import resource
 
-    process = start(line, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    # LLVM's OpenMP runtime needs a file of this size to start.
+    process = start(line, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024)))
     errors = process.communicate()[1].decode()
     assert (process.returncode, errors.count("\n"), name in errors) == (1, 1, True)
     assert list(Path("out").iterdir()) == []
