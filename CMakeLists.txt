@@ -21,13 +21,6 @@ find_package(OpenMP QUIET COMPONENTS CXX)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS cpp/src/*.simd.cpp)
 list(REMOVE_ITEM sources ${kernels})
-if(OpenMP_CXX_FOUND)
-  message(STATUS "Threads: OpenMP's")
-  list(FILTER sources EXCLUDE REGEX "/team_standard.cpp$")
-else()
-  message(STATUS "Threads: the standard library's")
-  list(FILTER sources EXCLUDE REGEX "/team_openmp.cpp$")
-endif()
 
 # The compiler is asked what it makes code for, which need not be the machine that it runs on.
 if(CMAKE_OSX_ARCHITECTURES MATCHES ";")

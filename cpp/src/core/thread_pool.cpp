@@ -1,5 +1,7 @@
 // A pool of standard threads. Teams borrow its idle helpers, so that callers on several threads do not queue.
 // It is never destroyed: joining threads while a process or a library ends can deadlock.
+#include "core/thread_pool.hpp"
+
 #include <algorithm>
 #include <atomic>
 #include <bitset>
@@ -11,8 +13,6 @@
 #include <thread>
 #include <vector>
 
-#include "core/team.hpp"
-
 #ifdef _WIN32
 #define NOMINMAX 1
 #include <windows.h>
@@ -21,7 +21,7 @@
 #include <sched.h>
 #endif
 
-namespace fernery {
+namespace fernery::thread_pool {
 namespace {
 
 using Work = std::function<void(int, int)>;
@@ -144,4 +144,4 @@ void run_team(int size, const Work& work) {
   pool.give_back(helpers);
 }
 
-}  // namespace fernery
+}  // namespace fernery::thread_pool
