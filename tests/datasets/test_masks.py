@@ -38,7 +38,7 @@ def save(path, values, palette=None):
         np.uint8([0, 255, 255]),
         np.uint8([0, 128, 255]),
         np.int64([-1, 7, 70000]),
-        np.bool([0, 1, 0]),
+        np.bool_([0, 1, 0]),
         np.float32([1, 2, 3]),
         COLOURS,
     ],

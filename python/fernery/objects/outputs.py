@@ -103,7 +103,7 @@ def _roi(rings: Rings, name: str) -> "ImagejRoi":
         roi.multi_coordinates = np.concatenate(steps).astype(np.float32)
         roi.roitype, roi.options, roi.shape_roi_size = (
             ROI_TYPE.RECT,
-            ROI_OPTIONS.NONE,
+            ROI_OPTIONS(0),
             len(roi.multi_coordinates),
         )
         roi.integer_coordinates, roi.subpixel_coordinates, roi.n_coordinates = None, None, 0
