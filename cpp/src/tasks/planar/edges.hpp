@@ -59,9 +59,6 @@ class EdgeProbe {
   Point normal(int i) const { return {seen_.at(i, edge_row::normal_x), seen_.at(i, edge_row::normal_y)}; }
   bool matches(int i, float tolerance) const { return seen(i) && std::abs(offset(i)) <= tolerance; }
   int count_matches(float tolerance) const;
-  float share_matched(float tolerance) const {
-    return static_cast<float>(count_matches(tolerance)) / static_cast<float>(std::max(size_, 1));
-  }
 
   /// One step of reweighted least squares on the distances to the edges seen, which have no weight beyond
   /// `cutoff`. The homography must be the one looked at. `radius` is the part's, about `centre`.
